@@ -1,0 +1,1 @@
+"""Kuntur schedules batch work on Kubernetes by matchmaking and fair share."""

@@ -1,0 +1,3 @@
+from kuntur.cli.main import main
+
+main()

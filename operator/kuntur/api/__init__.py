@@ -1,0 +1,1 @@
+"""The resources of kuntur.dev, and the notations that their fields use."""

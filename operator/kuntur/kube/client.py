@@ -1,0 +1,164 @@
+"""A small asynchronous client that speaks plain dicts: typed models cost ten times the CPU."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, Literal, Self
+
+import aiohttp
+import orjson
+
+from kuntur.kube.connection import Connection
+
+Object = dict[str, Any]
+Query = Mapping[str, str]
+
+REQUEST_TIMEOUT = 20.0
+PAGE_SIZE = 500
+_PATCH_TYPES = {
+    "json": "application/json-patch+json",
+    "merge": "application/merge-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+}
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+
+
+class ApiError(Exception):
+    """A request that failed. `status` is the HTTP status, or 0 when no reply came."""
+
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+    @classmethod
+    def from_reply(cls, status: int, body: bytes) -> ApiError:
+        try:
+            reply = orjson.loads(body)
+            return cls(status, reply["message"], reply.get("reason", ""))
+        except (ValueError, KeyError, TypeError):  # a proxy answered, not the API server
+            return cls(status, f"HTTP {status}: {body[:200].decode(errors='replace').strip()}")
+
+    @property
+    def transient(self) -> bool:
+        """Whether the same request may well succeed later. It may also have taken effect already."""
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+def path(plural: str, namespace: str | None = None, name: str | None = None, *, group: str = "v1") -> str:
+    """The URL path of a collection or an object. `group` is an apiVersion."""
+    root = "/api/v1" if group == "v1" else f"/apis/{group}"
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    return f"{root}{scope}/{plural}" + (f"/{name}" if name else "")
+
+
+class Client:
+    """Use as `async with Client(connection) as client`. Every failure is an `ApiError`; none is retried."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.errors: Counter[int] = Counter()
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=self.connection.tls, limit=0),
+            # The API server names the field manager after this.
+            headers={"User-Agent": "kuntur"},
+            # Compression costs both ends more CPU than it saves inside a cluster.
+            skip_auto_headers=["Accept-Encoding"],
+            proxy=self.connection.proxy,
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def get(self, url: str, query: Query | None = None) -> Object:
+        return await self._call("GET", url, query=query)
+
+    async def find(self, url: str) -> Object | None:
+        """The object, or None if there is none."""
+        return await self._call("GET", url, absent_ok=True) or None
+
+    async def create(self, url: str, body: Object, query: Query | None = None) -> Object:
+        return await self._call("POST", url, body, query)
+
+    async def replace(self, url: str, body: Object) -> Object:
+        return await self._call("PUT", url, body)
+
+    async def patch(
+        self, url: str, body: Object | list[Object], kind: Literal["json", "merge", "strategic"] = "merge"
+    ) -> Object:
+        return await self._call("PATCH", url, body, headers={"Content-Type": _PATCH_TYPES[kind]})
+
+    async def delete(self, url: str, options: Object | None = None) -> None:
+        """Delete an object. One that is already gone is no error."""
+        await self._call("DELETE", url, options, absent_ok=True)
+
+    async def pages(
+        self, url: str, query: Query | None = None, *, metadata_only: bool = False
+    ) -> AsyncIterator[Object]:
+        """One consistent list, a page at a time."""
+        query = {**(query or {}), "limit": str(PAGE_SIZE)}
+        headers = {"Accept": _METADATA_ONLY} if metadata_only else None
+        while True:
+            page = await self._call("GET", url, query=query, headers=headers)
+            page["items"] = page.get("items") or []
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            query["continue"] = token
+
+    async def stream(self, url: str, query: Query, *, seconds: float) -> AsyncIterator[list[Object]]:
+        """The lines of a watch, in the batches in which they arrive. It fails if it outlasts `seconds`."""
+        async with self._open("GET", url, None, query, None, seconds) as response:
+            rest = b""
+            async for chunk in response.content.iter_any():
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield [orjson.loads(line) for line in lines if line]
+
+    async def _call(
+        self,
+        method: str,
+        url: str,
+        body: object = None,
+        query: Query | None = None,
+        headers: Query | None = None,
+        *,
+        absent_ok: bool = False,
+    ) -> Object:
+        async with self._open(method, url, body, query, headers, REQUEST_TIMEOUT, absent_ok) as response:
+            content = await response.read()
+            reply: Object = {} if response.status == 404 else orjson.loads(content)
+            return reply
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        url: str,
+        body: object,
+        query: Query | None,
+        headers: Query | None,
+        seconds: float,
+        absent_ok: bool = False,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        try:
+            async with self._session.request(
+                method,
+                self.connection.server + url,
+                params=query,
+                data=None if body is None else orjson.dumps(body),
+                headers={"Content-Type": "application/json", **self.connection.headers(), **(headers or {})},
+                timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=5),
+                server_hostname=self.connection.server_name,
+            ) as response:
+                if response.status >= 400 and not (absent_ok and response.status == 404):
+                    self.errors[response.status] += 1
+                    raise ApiError.from_reply(response.status, await response.read())
+                yield response
+        except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
+            self.errors[0] += 1
+            raise ApiError(0, str(error) or "no reply in time") from error

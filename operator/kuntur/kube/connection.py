@@ -1,0 +1,67 @@
+"""Where the API server is and who we are there, from a kubeconfig or from the pod's service account."""
+
+import os
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from kubernetes import client, config
+
+from kuntur.errors import UserError
+
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+@dataclass(frozen=True)
+class Connection:
+    server: str
+    namespace: str
+    """The context's namespace, or the pod's."""
+    tls: ssl.SSLContext
+    server_name: str | None
+    proxy: str | None
+    _settings: Any
+
+    def headers(self) -> dict[str, str]:
+        """The credentials for one request. The library renews a token that has expired."""
+        return {auth["key"]: auth["value"] for auth in self._settings.auth_settings().values()}
+
+
+def connect(*, kubeconfig: Path | None = None, context: str | None = None) -> Connection:
+    """Read the given kubeconfig, else KUBECONFIG, else the pod's service account, else ~/.kube/config."""
+    loader: Any = config
+    settings: Any = client.Configuration()
+    files = str(kubeconfig or os.environ.get("KUBECONFIG", ""))
+    try:
+        if not files and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
+            loader.load_incluster_config(client_configuration=settings)
+            namespace = _POD_NAMESPACE.read_text().strip()
+        else:
+            files = files or "~/.kube/config"
+            loader.load_kube_config(files, context, client_configuration=settings, persist_config=False)
+            contexts, current = loader.list_kube_config_contexts(files)
+            chosen = next((each for each in contexts if each["name"] == context), current)
+            namespace = chosen["context"].get("namespace", "default")
+        tls = _tls(settings)
+    except (loader.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError, AttributeError) as error:
+        cause = " ".join(str(error).split())
+        raise UserError(
+            f"cannot use {files or 'the service account'}: {cause} (set KUBECONFIG or --context)"
+        ) from error
+    return Connection(
+        settings.host.rstrip("/"), namespace, tls, settings.tls_server_name, settings.proxy, settings
+    )
+
+
+def _tls(settings: Any) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
+    # Python 3.13 turns this on, and the authorities of many clusters lack an extension that it demands.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if settings.cert_file:
+        tls.load_cert_chain(settings.cert_file, settings.key_file)
+    if not settings.verify_ssl:
+        tls.check_hostname = False
+        tls.verify_mode = ssl.CERT_NONE
+    return tls

@@ -1,0 +1,1 @@
+"""Runs manifests through the scheduling core on a virtual clock."""
