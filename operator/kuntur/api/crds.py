@@ -1,0 +1,175 @@
+"""The CustomResourceDefinitions, generated from the models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from kuntur.api.fields import Model, rule
+from kuntur.api.job import JobSpec, JobStatus
+from kuntur.api.machine import MachineSpec, MachineStatus
+from kuntur.api.names import GROUP, POLICY_NAME, VERSION
+from kuntur.api.policy import PolicySpec, PolicyStatus
+
+Schema = dict[str, Any]
+
+
+def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Schema:
+    return {"name": name, "type": kind, "jsonPath": path, **({"priority": 1} if wide else {})}
+
+
+@dataclass(frozen=True)
+class _Resource:
+    kind: str
+    plural: str
+    scope: str
+    description: str
+    spec: type[Model]
+    status: type[Model]
+    columns: tuple[Schema, ...]
+    rules: tuple[Schema, ...] = ()
+
+
+_AGE = _column("Age", ".metadata.creationTimestamp", "date")
+_RESOURCES = (
+    _Resource(
+        "Job",
+        "jobs",
+        "Namespaced",
+        "An array of tasks, which Kuntur matches to machines and runs as pods.",
+        JobSpec,
+        JobStatus,
+        (
+            _column("Phase", ".status.phase"),
+            *(
+                _column(count.title(), f".status.{count}", "integer")
+                for count in ("idle", "running", "succeeded", "failed")
+            ),
+            _column("Reason", ".status.reason"),
+            _AGE,
+            _column("Message", ".status.message", wide=True),
+        ),
+        (rule("size(self.metadata.name) <= 63", "the name goes in a label, so 63 characters is the most"),),
+    ),
+    _Resource(
+        "Machine",
+        "machines",
+        "Cluster",
+        "The terms on which the node of the same name runs tasks.",
+        MachineSpec,
+        MachineStatus,
+        (
+            _column("State", ".status.state"),
+            _column("Class", ".status.class"),
+            _column("Tasks", ".status.tasks", "integer"),
+            _column("Free CPU", ".status.free.cpu"),
+            _column("Free memory", ".status.free.memory"),
+            _column("Reason", ".status.reason"),
+            _AGE,
+        ),
+    ),
+    _Resource(
+        "Policy",
+        "policies",
+        "Cluster",
+        f"How the pool is made up and shared. There is one, named {POLICY_NAME}.",
+        PolicySpec,
+        PolicyStatus,
+        (
+            _column("Valid", '.status.conditions[?(@.type=="Valid")].status'),
+            _column("Message", '.status.conditions[?(@.type=="Valid")].message'),
+            _AGE,
+        ),
+        (rule(f"self.metadata.name == '{POLICY_NAME}'", f"the one Policy is named {POLICY_NAME}"),),
+    ),
+)
+PLURALS = tuple(resource.plural for resource in _RESOURCES)
+
+
+def definitions() -> list[Schema]:
+    return [_definition(resource) for resource in _RESOURCES]
+
+
+def files() -> dict[str, str]:
+    """The contents of crds/, by file name."""
+    header = "# Generated from operator/kuntur/api by `make crds`.\n"
+    return {
+        f"{each['spec']['names']['plural']}.yaml": header + yaml.dump(each, Dumper=_Plain, sort_keys=False)
+        for each in definitions()
+    }
+
+
+class _Plain(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _definition(resource: _Resource) -> Schema:
+    spec = _schema_of(resource.spec)
+    schema = {
+        "type": "object",
+        "description": resource.description,
+        "properties": {"spec": spec, "status": _schema_of(resource.status)},
+        **({"required": ["spec"]} if spec.get("required") else {}),
+        **({"x-kubernetes-validations": list(resource.rules)} if resource.rules else {}),
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{resource.plural}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": resource.scope,
+            "names": {
+                "kind": resource.kind,
+                "plural": resource.plural,
+                "singular": resource.kind.lower(),
+                "shortNames": [f"k{resource.kind.lower()}", f"k{resource.plural}"],
+                "categories": ["kuntur"],
+            },
+            "versions": [
+                {
+                    "name": VERSION,
+                    "served": True,
+                    "storage": True,
+                    "subresources": {"status": {}},
+                    "additionalPrinterColumns": list(resource.columns),
+                    "schema": {"openAPIV3Schema": schema},
+                }
+            ],
+        },
+    }
+
+
+def _schema_of(model: type[Model]) -> Schema:
+    schema = model.model_json_schema()
+    structural = _structural(schema, schema.pop("$defs", {}))
+    # A model's first sentence is for users; the rest is about the code.
+    structural["description"] = structural["description"].partition(". ")[0].rstrip(".") + "."
+    return structural
+
+
+def _structural(schema: Schema, shared: dict[str, Schema]) -> Schema:
+    """JSON Schema in the subset that a CRD takes.
+
+    Defaults are left out: a stored one would make an empty Machine override its class.
+    """
+    schema = {key: value for key, value in schema.items() if key not in ("title", "default")}
+    if choices := schema.pop("anyOf", None):
+        (present,) = (choice for choice in choices if choice != {"type": "null"})
+        return _structural({**present, **schema}, shared)
+    if reference := schema.pop("$ref", None):
+        return _structural({**shared[reference.rpartition("/")[2]], **schema}, shared)
+    if "exclusiveMinimum" in schema:
+        schema |= {"minimum": schema["exclusiveMinimum"], "exclusiveMinimum": True}
+    if "description" in schema:
+        schema["description"] = " ".join(schema["description"].split())
+    if "properties" in schema:
+        del schema["additionalProperties"]
+        schema["properties"] = {
+            name: _structural(each, shared) for name, each in schema["properties"].items()
+        }
+    for key in ("items", "additionalProperties"):
+        if key in schema:
+            schema[key] = _structural(schema[key], shared)
+    return schema

@@ -1,0 +1,156 @@
+"""The base of every model, and the field types that the resources share."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
+
+from kuntur.api.times import DURATION_PATTERN, parse_duration
+from kuntur.classad import MAX_TEXT_BYTES, check_expression
+
+ANYTHING = {"x-kubernetes-preserve-unknown-fields": True}
+NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+
+
+class Model(BaseModel):
+    """A field's docstring is its description in `kubectl explain`."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, written: Any) -> Any:
+        """A key with nothing after it is absent, as it is to the API server."""
+        if isinstance(written, dict):
+            return {key: value for key, value in written.items() if value is not None}
+        return written
+
+
+def as_text(written: object) -> object:
+    """YAML turns an unquoted `true` or `0` into something else, though the user meant the text."""
+    if isinstance(written, bool):
+        return str(written).lower()
+    return str(written) if isinstance(written, int | float) else written
+
+
+def one_of(*words: str) -> Any:
+    """For a field that holds one of a few words, in any letter case."""
+    spelling = {word.lower(): word for word in words}
+    return BeforeValidator(lambda written: spelling.get(str(written).lower(), written))
+
+
+def words_schema(*words: str) -> WithJsonSchema:
+    listed = ", ".join(f"'{word.lower()}'" for word in words)
+    valid = rule(f"self.lowerAscii() in [{listed}]", f"must be one of {', '.join(words)}")
+    return WithJsonSchema({"type": "string", "maxLength": 32, "x-kubernetes-validations": [valid]})
+
+
+def rule(cel: str, message: str) -> dict[str, Any]:
+    return {"rule": cel, "message": message}
+
+
+def keyed_by(key: str, *, most: int) -> FieldInfo:
+    extra: dict[str, Any] = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]}
+    field: FieldInfo = Field(max_length=most, json_schema_extra=extra)
+    return field
+
+
+def _unique_names(entries: list[Any]) -> list[Any]:
+    seen = set()
+    for entry in entries:
+        if entry.name in seen:
+            raise ValueError(f"{entry.name} is listed twice")
+        seen.add(entry.name)
+    return entries
+
+
+def _compiles(text: str) -> str:
+    check_expression(text)
+    return text
+
+
+def _positive(seconds: float) -> float:
+    if seconds <= 0:
+        raise ValueError("must be longer than 0")
+    return seconds
+
+
+def _duration_schema(*, least: int) -> WithJsonSchema:
+    rules = [
+        rule(
+            f"type(self) == int ? self >= 0 : self.matches(r'{DURATION_PATTERN}')",
+            "not a duration; write 90s, 1h30m, 2d or whole seconds",
+        )
+    ]
+    if least:
+        rules.append(rule("type(self) == int ? self != 0 : self.matches('[1-9]')", "must be longer than 0"))
+    return WithJsonSchema(
+        {"x-kubernetes-int-or-string": True, "maxLength": 64, "x-kubernetes-validations": rules}
+    )
+
+
+UniqueNames = AfterValidator(_unique_names)
+Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=253)]
+Duration = Annotated[float, BeforeValidator(parse_duration), _duration_schema(least=0)]
+PositiveDuration = Annotated[
+    float, BeforeValidator(parse_duration), AfterValidator(_positive), _duration_schema(least=1)
+]
+Instant = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
+FreeForm = Annotated[dict[str, Any], WithJsonSchema({"type": "object", **ANYTHING})]
+ExpressionText = Annotated[
+    str, BeforeValidator(as_text), WithJsonSchema({**ANYTHING, "maxLength": MAX_TEXT_BYTES})
+]
+CheckedExpression = Annotated[ExpressionText, AfterValidator(_compiles)]
+
+
+class Condition(Model):
+    type: str
+    """What the condition is about."""
+    status: Literal["True", "False"]
+    """Whether it holds."""
+    reason: str
+    """The cause, in one word."""
+    message: str = ""
+    """The cause, for people."""
+    last_transition_time: Instant
+    """When `status` last changed."""
+    observed_generation: int
+    """The generation of the spec that this describes."""
+
+
+Conditions = Annotated[list[Condition], keyed_by("type", most=8)]
+
+_WORDING: dict[str, Callable[[Any], str]] = {
+    "extra_forbidden": lambda _: "unknown field",
+    "missing": lambda _: "required",
+    "model_type": lambda _: "must be a map of fields",
+    "value_error": lambda error: str(error["ctx"]["error"]),
+}
+
+
+def causes(error: ValidationError, root: str = "spec") -> list[str]:
+    """One line for each mistake, which starts with the field's path."""
+    lines = []
+    for each in error.errors():
+        field = root + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in each["loc"])
+        word = _WORDING.get(each["type"], lambda error: str(error["msg"]).replace("Input should", "must"))
+        lines.append(f"{field.lstrip('.')}: {word(each)}")
+    return lines

@@ -1,0 +1,86 @@
+"""Sets of task indexes, kept and written as ranges: `0-17,19`."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+_PART = r"[0-9]{1,7}( *- *[0-9]{1,7})?"
+INDEXES_PATTERN = rf"^ *{_PART}( *, *{_PART})*[ ,]*$"
+
+
+class IndexSet:
+    # The edges alternate: the first index of a range, then the one after its last.
+    __slots__ = ("_edges", "_size")
+
+    def __init__(self, indexes: Iterable[int] = ()) -> None:
+        self._edges: list[int] = []
+        self._size = 0
+        for index in indexes:
+            self.add(index)
+
+    @classmethod
+    def parse(cls, text: str) -> IndexSet:
+        if text and not re.fullmatch(INDEXES_PATTERN, text):
+            raise ValueError(f"{text[:40]!r} is not a list of indexes; write it like 0-17,19")
+        indexes = cls()
+        for first, last in re.findall(r"([0-9]+)(?: *- *([0-9]+))?", text):
+            if int(last or first) < int(first):
+                raise ValueError(f"the range {first}-{last} runs backwards")
+            indexes.add_range(int(first), int(last or first) + 1)
+        return indexes
+
+    @classmethod
+    def below(cls, count: int) -> IndexSet:
+        indexes = cls()
+        indexes.add_range(0, count)
+        return indexes
+
+    def add(self, index: int) -> None:
+        self.add_range(index, index + 1)
+
+    def add_range(self, start: int, stop: int) -> None:
+        if start >= stop:
+            return
+        edges = self._edges
+        low, high = bisect_left(edges, start) & ~1, (bisect_right(edges, stop) + 1) & ~1
+        if touched := edges[low:high]:
+            start, stop = min(start, touched[0]), max(stop, touched[-1])
+            self._size -= sum(touched[1::2]) - sum(touched[::2])
+        edges[low:high] = start, stop
+        self._size += stop - start
+
+    def ranges(self) -> Iterator[tuple[int, int]]:
+        """Each range's first index, and the one after its last."""
+        return zip(self._edges[::2], self._edges[1::2], strict=True)
+
+    def first_from(self, index: int) -> int | None:
+        """The lowest member that is at least `index`."""
+        place = bisect_right(self._edges, index)
+        if place % 2:
+            return index
+        return self._edges[place] if place < len(self._edges) else None
+
+    def gap_from(self, index: int) -> int:
+        """The lowest number that is at least `index` and is no member."""
+        place = bisect_right(self._edges, index)
+        return self._edges[place] if place % 2 else index
+
+    @property
+    def stop(self) -> int:
+        """One more than the highest member."""
+        return self._edges[-1] if self._edges else 0
+
+    def __contains__(self, index: int) -> bool:
+        return bisect_right(self._edges, index) % 2 == 1
+
+    def __iter__(self) -> Iterator[int]:
+        for start, stop in self.ranges():
+            yield from range(start, stop)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __str__(self) -> str:
+        return ",".join(f"{a}-{b - 1}" if b > a + 1 else str(a) for a, b in self.ranges())
