@@ -1,0 +1,49 @@
+"""What an evaluation is given besides its two ads: the time, and a budget."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from kuntur.classad.values import Ad, Value
+
+MAX_STEPS = 20_000
+_ASCII_CHARACTERS_PER_STEP = 256
+_OTHER_CHARACTERS_PER_STEP = 64
+
+
+class OverBudget(Exception):
+    """Ends the whole evaluation, so that `isError` cannot catch it and carry on."""
+
+
+class Context:
+    """`now` is what `time()` returns. `steps` totals the work of all evaluations made with this context."""
+
+    __slots__ = ("depth", "last_step", "now", "steps")
+
+    def __init__(self, now: float) -> None:
+        self.now = now
+        self.steps = 0
+        self.last_step = MAX_STEPS
+        self.depth = 0
+
+    def begin(self, steps: int) -> None:
+        """Open a fresh budget. Nodes are paid for here in one sum, so that they need not count themselves."""
+        self.last_step = self.steps + MAX_STEPS
+        self.steps += steps
+
+    def charge(self, steps: int) -> None:
+        """Pay for work, where possible before doing it. A step is at most about a microsecond."""
+        self.steps += steps
+        if self.steps > self.last_step:
+            # Work that is refused is not done, so the tenant does not owe it.
+            self.steps = self.last_step
+            raise OverBudget
+
+    def charge_text(self, text: str) -> None:
+        """Pay for a pass over a string in C. Short strings are covered by the price of their node."""
+        if len(text) >= _OTHER_CHARACTERS_PER_STEP:
+            rate = _ASCII_CHARACTERS_PER_STEP if text.isascii() else _OTHER_CHARACTERS_PER_STEP
+            self.charge(len(text) // rate)
+
+
+Code: TypeAlias = Callable[[Ad, Ad, Context], Value]
+"""A compiled expression: a function of MY, TARGET and the context."""

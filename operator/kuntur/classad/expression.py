@@ -1,0 +1,79 @@
+"""An expression that is compiled once and evaluated against many pairs of ads."""
+
+import functools
+from collections.abc import Hashable
+
+from kuntur.classad.compiler import compile_node, count_steps
+from kuntur.classad.context import Context, OverBudget
+from kuntur.classad.mistakes import refuse_mistakes
+from kuntur.classad.parser import parse_expression
+from kuntur.classad.reads import find_reads
+from kuntur.classad.scopes import LazyAd, settle
+from kuntur.classad.signatures import Signer
+from kuntur.classad.syntax import ExpressionError
+from kuntur.classad.values import ERROR, Ad, Value, truth
+
+_CACHED_EXPRESSIONS = 1024
+
+
+class Expression:
+    """No method raises: whatever goes wrong in an evaluation is the value `ERROR`.
+
+    `my_reads` and `target_reads` hold every path that it may read in a literal ad. The empty path is the
+    whole ad.
+    """
+
+    __slots__ = ("_code", "_signer", "_steps", "my_reads", "reads_time", "target_reads", "text", "tree")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tree = parse_expression(text)
+        self.my_reads, self.target_reads, self.reads_time = find_reads(self.tree)
+        self._code = compile_node(self.tree)
+        self._steps = count_steps(self.tree)
+        self._signer = Signer(self.tree, self.my_reads)
+
+    def __repr__(self) -> str:
+        return f"Expression({self.text!r})"
+
+    def evaluate(self, my: Ad, target: Ad, context: Context) -> Value:
+        context.begin(self._steps)
+        try:
+            value = self._code(my, target, context)
+            if type(value) is tuple or type(value) is LazyAd:
+                return settle(value, context)
+        except (OverBudget, RecursionError):
+            # The limits keep within Python's stack unless the caller has already used much of it.
+            return ERROR
+        return value
+
+    def holds(self, my: Ad, target: Ad, context: Context) -> bool:
+        """Whether the value is true or a number other than zero."""
+        value = self.evaluate(my, target, context)
+        return value if type(value) is bool else truth(value) is True
+
+    def number(self, my: Ad, target: Ad, context: Context) -> float:
+        """The value as a rank: 0 for what is not a number."""
+        value = self.evaluate(my, target, context)
+        return float(value) if isinstance(value, (int, float)) and value == value else 0.0
+
+    def signature(self, my: Ad, context: Context) -> Hashable:
+        """A key shared only by literal MY ads that give the same value for every TARGET, at this time."""
+        return self._signer.sign(my, context)
+
+
+@functools.lru_cache(maxsize=_CACHED_EXPRESSIONS)
+def compile_expression(text: str) -> Expression:
+    """Raise `ExpressionError` for bad syntax only. A bad call evaluates to error, as in HTCondor."""
+    try:
+        return Expression(text)
+    except RecursionError:
+        raise ExpressionError(1, "the expression is nested too deeply") from None
+
+
+@functools.lru_cache(maxsize=_CACHED_EXPRESSIONS)
+def check_expression(text: str) -> Expression:
+    """Compile, and also refuse bad calls, bad literal patterns and text in single quotes."""
+    expression = compile_expression(text)
+    refuse_mistakes(expression.tree, text)
+    return expression

@@ -1,0 +1,74 @@
+"""Compares version strings, in which runs of digits count as numbers."""
+
+import operator
+from collections.abc import Callable
+
+from kuntur.classad.context import Context
+from kuntur.classad.functions.registry import builtin
+from kuntur.classad.functions.strings import as_two_strings
+from kuntur.classad.values import ERROR, UNDEFINED, Special, Value
+
+_DIGITS = b"0123456789"
+_COMPARED_BYTES_PER_STEP = 4
+
+
+@builtin("versioncmp")
+def _versioncmp(context: Context, left: Value, right: Value) -> int | Special:
+    pair = as_two_strings(context, left, right)
+    if isinstance(pair, Special):
+        return pair
+    context.charge(3 + max(map(len, pair)) // _COMPARED_BYTES_PER_STEP)
+    return _difference(*pair)
+
+
+def _difference(left: bytes, right: bytes) -> int:
+    """HTCondor's number, not only its sign: a difference of lengths or of the first unequal bytes."""
+    if left == right:
+        return 0
+    left, right = left + b"\0", right + b"\0"
+    at = next((at for at, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), None)
+    if at is None:
+        return len(left) - len(right)
+    start = len(left[:at].rstrip(_DIGITS))
+    first, second = _leading_digits(left[start:]), _leading_digits(right[start:])
+    if first and second:
+        zeros = _leading_zeros(second) - _leading_zeros(first)
+        if zeros:
+            return zeros
+        if len(first) != len(second):
+            return len(first) - len(second)
+    return left[at] - right[at]
+
+
+def _leading_digits(data: bytes) -> bytes:
+    return data[: len(data) - len(data.lstrip(_DIGITS))]
+
+
+def _leading_zeros(digits: bytes) -> int:
+    """The last digit is never padding."""
+    return len(digits) - 1 - len(digits[:-1].lstrip(b"0"))
+
+
+def _relation(holds: Callable[[int, int], bool]) -> Callable[[Context, Value, Value], Value]:
+    def apply(context: Context, left: Value, right: Value) -> Value:
+        difference = _versioncmp(context, left, right)
+        return difference if isinstance(difference, Special) else holds(difference, 0)
+
+    return apply
+
+
+builtin("versionLT")(_relation(operator.lt))
+builtin("versionLE")(_relation(operator.le))
+builtin("versionEQ")(_relation(operator.eq))
+builtin("versionGE")(_relation(operator.ge))
+builtin("versionGT")(_relation(operator.gt))
+
+
+@builtin("version_in_range")
+def _version_in_range(context: Context, version: Value, lowest: Value, highest: Value) -> Value:
+    if lowest is UNDEFINED or highest is UNDEFINED:
+        return UNDEFINED
+    above, below = _versioncmp(context, lowest, version), _versioncmp(context, version, highest)
+    if isinstance(above, Special) or isinstance(below, Special):
+        return ERROR
+    return above <= 0 and below <= 0

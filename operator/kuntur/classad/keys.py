@@ -1,0 +1,41 @@
+"""Hashable keys that are equal only when no expression can tell the values apart."""
+
+from collections.abc import Hashable, Sequence
+from typing import TypeAlias
+
+from kuntur.classad.values import Ad, Value
+
+Path: TypeAlias = tuple[str, ...]
+
+
+def freeze(value: "Value | None") -> Hashable:
+    """Python holds 1, 1.0 and True equal, and NaN unequal to itself; a key must do neither."""
+    if type(value) is str or type(value) is int:
+        return value
+    if type(value) is bool:
+        return bool, value
+    if type(value) is float:
+        return float, value.hex()
+    if type(value) is tuple:
+        return tuple, *map(freeze, value)
+    if type(value) is dict:
+        return frozenset([(name, freeze(item)) for name, item in value.items()])
+    return value
+
+
+def project(ad: Ad, paths: Sequence[Path]) -> Hashable:
+    """A key of the values at these paths of a literal ad.
+
+    A missing attribute differs from an undefined one, since only the first lets a name fall back to TARGET.
+    """
+    key: list[Hashable] = []
+    for path in paths:
+        value: Value | None = ad
+        for depth, name in enumerate(path):
+            if type(value) is not dict:
+                key.append((depth, freeze(value)))
+                break
+            value = value.get(name)
+        else:
+            key.append(value if type(value) is str or type(value) is int else freeze(value))
+    return tuple(key)
