@@ -1,0 +1,11 @@
+"""`kuntur demo`."""
+
+from kuntur.sandbox import extra
+
+
+def demo() -> None:
+    """Watch a second batch, then a second user, get their share of a temporary sandbox."""
+    extra.require()
+    from kuntur.sandbox import interrupts, tour
+
+    interrupts.run(tour.give())

@@ -1,0 +1,174 @@
+"""Starts a sandbox's programs in order, and waits until each one serves."""
+
+import asyncio
+import os
+import socket
+import sys
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+
+from kuntur.api.crds import definitions
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Client, Object, path
+from kuntur.kube.connection import connect
+from kuntur.sandbox import flags
+from kuntur.sandbox.credentials import CONTROLLERS, EMULATOR, HOST, OPERATOR, SCHEDULER, Credentials
+from kuntur.sandbox.folder import Folder
+from kuntur.sandbox.nodes import is_usable
+from kuntur.sandbox.processes import Processes
+
+API_SERVER = "kube-apiserver"
+OPERATOR_NAMESPACE = "kuntur-system"
+_PATIENCE = 90
+_CREATES_AT_ONCE = 16
+
+
+class ControlPlane:
+    """Whoever starts it calls `processes.stop_all()`, also when starting fails."""
+
+    def __init__(self, folder: Folder, programs: Path) -> None:
+        self.folder = folder
+        self.processes = Processes(folder)
+        self._programs = programs
+        self._credentials = Credentials(folder)
+        self._port = _free_port()
+
+    def client(self) -> Client:
+        return Client(connect(kubeconfig=self.folder.kubeconfig()))
+
+    def kubectl(self, *arguments: str) -> list[str]:
+        """A command line that neither reads nor writes the user's ~/.kube."""
+        return [
+            str(self._programs / "kubectl"),
+            f"--kubeconfig={self.folder.kubeconfig()}",
+            f"--cache-dir={self.folder.kubectl_cache}",
+            f"--kuberc={os.devnull}",
+            *arguments,
+        ]
+
+    async def start(self, *, crds: bool = True) -> None:
+        self._credentials.issue(self._port)
+        self._start_program("etcd", flags.etcd())
+        await self.start_api_server()
+        self._start_program(SCHEDULER, flags.scheduler(self.folder))
+        self._start_module(EMULATOR, ["kuntur.sandbox.emulator"], user=EMULATOR)
+        if crds:  # first, or the garbage collector learns of them only half a minute later
+            await self._define_resources()
+        self._start_program(CONTROLLERS, flags.controllers(self.folder, self._credentials))
+        await self.add_namespace("default")
+
+    async def start_api_server(self) -> None:
+        self._start_program(API_SERVER, flags.api_server(self._credentials, self._port))
+        connection = connect(kubeconfig=self.folder.kubeconfig())
+        url = f"{connection.server}/readyz"
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=connection.tls), headers=connection.headers()
+        ) as session:
+            await self._until(API_SERVER, lambda: _answers(session, url))
+
+    def start_operator(self, namespace: str = OPERATOR_NAMESPACE, name: str = OPERATOR) -> int:
+        """Returns the port of its metrics."""
+        port = _free_port()
+        arguments = ["kuntur", "operator", "--metrics-port", str(port), "--namespace", namespace]
+        self._start_module(name, arguments, user=OPERATOR)
+        return port
+
+    async def await_operator(self, port: int, name: str = OPERATOR) -> None:
+        async with aiohttp.ClientSession() as session:
+            await self._until(name, lambda: _answers(session, f"http://{HOST}:{port}/readyz"))
+
+    async def add_namespace(self, name: str) -> None:
+        """Returns once it takes pods, which need its default service account."""
+        async with self.client() as client:
+            await _ensure(client, path("namespaces"), {"metadata": {"name": name}})
+            await self._until(CONTROLLERS, lambda: client.find(path("serviceaccounts", name, "default")))
+
+    async def add_nodes(self, nodes: Sequence[Object]) -> None:
+        """Returns once they take pods. A node that is there already stays as it is."""
+        waiting, made = iter(nodes), list[str]()
+
+        async def create() -> None:
+            for node in waiting:
+                if await _ensure(client, path("nodes"), node):
+                    made.append(node["metadata"]["name"])
+
+        async def all_usable() -> bool:
+            # The emulator takes them in order, so asking after the last saves listing thousands many times.
+            if made and not is_usable(await client.get(path("nodes", name=made[-1]))):
+                return False
+            listed = [node async for page in client.pages(path("nodes")) for node in page["items"]]
+            return {node["metadata"]["name"] for node in listed if is_usable(node)}.issuperset(made)
+
+        async with self.client() as client:
+            await asyncio.gather(*(create() for _ in range(_CREATES_AT_ONCE)))
+            await self._until(EMULATOR, all_usable)
+
+    async def _define_resources(self) -> None:
+        url = path("customresourcedefinitions", group="apiextensions.k8s.io/v1")
+
+        async def established() -> bool:
+            return all(
+                any(
+                    (condition["type"], condition["status"]) == ("Established", "True")
+                    for condition in definition["status"]["conditions"] or []
+                )
+                for definition in (await client.get(url))["items"]
+            )
+
+        async with self.client() as client:
+            for definition in definitions():
+                if not await _ensure(client, url, definition):  # kept from a run of another version, maybe
+                    change = {"op": "replace", "path": "/spec", "value": definition["spec"]}
+                    await client.patch(f"{url}/{definition['metadata']['name']}", [change], "json")
+            await self._until(API_SERVER, established)
+
+    def _start_program(self, name: str, arguments: list[str]) -> None:
+        # No environment: the user's ETCD_* and proxy variables are meant for other servers.
+        self.processes.start(name, [str(self._programs / name), *arguments], {})
+
+    def _start_module(self, name: str, arguments: list[str], *, user: str) -> None:
+        environment = {**os.environ, "KUBECONFIG": str(self.folder.kubeconfig(user))}
+        self.processes.start(name, [sys.executable, "-m", *arguments], environment)
+
+    def check_running(self, *names: str) -> None:
+        """Fail if one of these, or by default any, has ended."""
+        for name in self.processes.dead():
+            if name in names or not names:
+                raise UserError(f"{name} has stopped; see {self.folder.log(name)}")
+
+    async def _until(self, name: str, ready: Callable[[], Awaitable[object]]) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            with suppress(ApiError):
+                if await ready():
+                    return
+            self.check_running("etcd", API_SERVER, name)
+            await asyncio.sleep(0.05)
+        raise UserError(f"{name} is not ready after {_PATIENCE} seconds; see {self.folder.log(name)}")
+
+
+async def _ensure(client: Client, url: str, body: Object) -> bool:
+    """Create an object unless it exists, and say whether it is new."""
+    try:
+        await client.create(url, body)
+    except ApiError as error:
+        if error.reason != "AlreadyExists":
+            raise
+        return False
+    return True
+
+
+async def _answers(session: aiohttp.ClientSession, url: str) -> bool:
+    with suppress(aiohttp.ClientError, TimeoutError):
+        async with session.get(url, timeout=aiohttp.ClientTimeout(total=5)) as response:
+            return response.ok
+    return False
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return int(listener.getsockname()[1])

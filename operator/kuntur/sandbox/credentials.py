@@ -1,0 +1,61 @@
+"""A sandbox's keys, tokens and kubeconfigs."""
+
+import base64
+import secrets
+from pathlib import Path
+
+import trustme
+import yaml
+
+from kuntur.sandbox.folder import ADMIN, Folder
+
+HOST = "127.0.0.1"
+SCHEDULER = "kube-scheduler"
+CONTROLLERS = "kube-controller-manager"
+EMULATOR = "emulator"
+OPERATOR = "kuntur-operator"
+_CONTEXT = "kuntur-sandbox"
+
+
+class Credentials:
+    def __init__(self, folder: Folder) -> None:
+        self.authority = folder.keys / "ca.crt"
+        self.certificate = folder.keys / "server.crt"
+        self.key = folder.keys / "server.key"
+        self.signing_key = folder.keys / "service-accounts.key"
+        self.tokens = folder.keys / "tokens.csv"
+        self._folder = folder
+
+    def issue(self, port: int) -> None:
+        authority = trustme.CA(organization_name=_CONTEXT)
+        server = authority.issue_cert(HOST)
+        _write(self.authority, authority.cert_pem.bytes())
+        _write(self.certificate, server.cert_chain_pems[0].bytes())
+        _write(self.key, server.private_key_pem.bytes())
+        _write(self.signing_key, trustme.CA().private_key_pem.bytes())
+        tokens = {user: secrets.token_hex(32) for user in (ADMIN, SCHEDULER, CONTROLLERS, EMULATOR, OPERATOR)}
+        rows = (f"{token},{user},{user},system:masters\n" for user, token in tokens.items())
+        _write(self.tokens, "".join(rows).encode())
+        cluster = {
+            "server": f"https://{HOST}:{port}",
+            "certificate-authority-data": base64.b64encode(authority.cert_pem.bytes()).decode(),
+        }
+        for user, token in tokens.items():
+            _write(self._folder.kubeconfig(user), _kubeconfig(cluster, user, token))
+
+
+def _kubeconfig(cluster: dict[str, str], user: str, token: str) -> bytes:
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": _CONTEXT, "cluster": cluster}],
+        "users": [{"name": user, "user": {"token": token}}],
+        "contexts": [{"name": _CONTEXT, "context": {"cluster": _CONTEXT, "user": user}}],
+        "current-context": _CONTEXT,
+    }
+    return yaml.safe_dump(kubeconfig).encode()
+
+
+def _write(file: Path, content: bytes) -> None:
+    file.touch(mode=0o600)
+    file.write_bytes(content)

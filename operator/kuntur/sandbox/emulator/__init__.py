@@ -1,0 +1,1 @@
+"""One process that plays the kubelet of every emulated node. It runs no containers."""

@@ -1,0 +1,15 @@
+import asyncio
+import logging
+
+from kuntur.kube.client import Client
+from kuntur.kube.connection import connect
+from kuntur.sandbox.emulator.kubelet import Kubelet
+
+
+async def main() -> None:
+    async with Client(connect()) as client:
+        await Kubelet(client).run()
+
+
+logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+asyncio.run(main())

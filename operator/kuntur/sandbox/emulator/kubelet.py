@@ -1,0 +1,160 @@
+"""Watches emulated nodes and their pods, and writes what their kubelets would."""
+
+import asyncio
+import time
+from collections import defaultdict
+from typing import Literal
+
+from kuntur.api.emulation import Behaviour
+from kuntur.api.times import format_time
+from kuntur.kube.client import Client, Object, path
+from kuntur.kube.watch import Watch
+from kuntur.sandbox import nodes
+from kuntur.sandbox.emulator import reports
+from kuntur.sandbox.emulator.chores import Chores
+from kuntur.sandbox.emulator.obstacles import container_obstacles, mount_failure
+from kuntur.sandbox.emulator.pod import Pod
+
+_REJECTION = "Pod was rejected: Allocate failed due to no healthy devices present, which is unexpected"
+
+
+class Kubelet:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._nodes: dict[str, Object] = {}
+        self._node_names: dict[str, str] = {}
+        self._pods: dict[str, Pod] = {}
+        self._pods_on: defaultdict[str, set[str]] = defaultdict(set)
+        self._node_chores = Chores(self._tend_node)
+        self._pod_chores = Chores(self._tend_pod)
+
+    async def run(self) -> None:
+        node_watch = Watch(
+            self._client,
+            path("nodes"),
+            changed=self._node_changed,
+            gone=self._node_gone,
+            query={"labelSelector": f"{nodes.EMULATED}=true"},
+        )
+        pod_watch = Watch(
+            self._client,
+            path("pods"),
+            changed=self._pod_changed,
+            gone=self._pod_gone,
+            query={"fieldSelector": "spec.nodeName!="},
+        )
+        await asyncio.gather(
+            node_watch.run(), pod_watch.run(), self._node_chores.run(), self._pod_chores.run()
+        )
+
+    def _node_changed(self, node: Object) -> None:
+        name = node["metadata"]["name"]
+        node["metadata"].pop("managedFields", None)
+        self._nodes[name] = node
+        self._node_names[node["metadata"]["uid"]] = name
+        self._node_chores.add(name)
+        for uid in self._pods_on.get(name, ()):
+            self._pod_chores.add(uid)
+
+    def _node_gone(self, uid: str) -> None:
+        name = self._node_names.pop(uid)
+        # A fresh list reports a node's successor of the same name before the node's own end.
+        if name in self._nodes and self._nodes[name]["metadata"]["uid"] == uid:
+            del self._nodes[name]
+
+    def _pod_changed(self, state: Object) -> None:
+        uid = state["metadata"]["uid"]
+        pod = self._pods.setdefault(uid, Pod(state))
+        pod.update(state)
+        self._pods_on[pod.node].add(uid)
+        self._pod_chores.add(uid)
+
+    def _pod_gone(self, uid: str) -> None:
+        self._pods_on[self._pods.pop(uid).node].discard(uid)
+        self._pod_chores.cancel_timer(uid)
+
+    async def _tend_node(self, name: str) -> None:
+        """One write at a time: the watch reports it, and so asks for the next."""
+        if not (node := self._nodes.get(name)):
+            return
+        url = path("nodes", name=name)
+        if status := nodes.missing_status(node):
+            await self._patch(f"{url}/status", node, {"status": status}, "strategic")
+        elif settings := nodes.missing_settings(node):
+            await self._patch(url, node, settings, "merge")
+
+    async def _tend_pod(self, uid: str) -> None:
+        pod = self._pods.get(uid)
+        if not pod or not (node := self._nodes.get(pod.node)) or nodes.is_unreachable(node):
+            return
+        if pod.phase == "Running":
+            await self._run(pod)
+        elif pod.phase == "Pending":
+            await self._start(pod, node)
+        elif pod.grace:
+            await self._client.delete(pod.url, {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
+
+    async def _start(self, pod: Pod, node: Object) -> None:
+        # A write that is made from this state fails if the pod has changed while we looked things up.
+        state, now = pod.state, time.time()
+        if pod.grace is not None:
+            return await self._report(pod, state, reports.never_started(state, now))
+        if nodes.rejects_pods(node) and "startTime" not in state["status"]:
+            return await self._report(
+                pod, state, reports.rejected("UnexpectedAdmissionError", _REJECTION, now)
+            )
+        try:
+            pod.behaviour = Behaviour.from_annotations(state["metadata"].get("annotations", {}))
+        except ValueError as error:
+            return await self._report(pod, state, reports.start_failed(state, str(error), now))
+        if failure := await mount_failure(self._client, state):
+            await self._warn_of_mount(pod, failure)
+            return await self._wait(pod, state, {})
+        if obstacles := await container_obstacles(self._client, state):
+            return await self._wait(pod, state, obstacles)
+        pod.started_at = now
+        return await self._report(pod, state, reports.running(state, now))
+
+    async def _wait(self, pod: Pod, state: Object, obstacles: dict[str, Object]) -> None:
+        status = reports.waiting(state, obstacles, time.time())
+        if any(state["status"].get(key) != status.get(key) for key in reports.CONTAINER_LISTS.values()):
+            await self._report(pod, state, status)
+        self._pod_chores.add_after(pod.uid, pod.patience(time.time()))
+
+    async def _run(self, pod: Pod) -> None:
+        now = time.time()
+        if not (ending := pod.ending(now)):
+            return
+        if ending.time > now:
+            self._pod_chores.add_after(pod.uid, ending.time - now)
+        else:
+            await self._report(pod, pod.state, reports.ended(pod.state, ending.exit_code, ending.time))
+
+    async def _warn_of_mount(self, pod: Pod, message: str) -> None:
+        if message == pod.warned_of:
+            return
+        metadata, now = pod.state["metadata"], format_time(time.time())
+        subject = {key: metadata[key] for key in ("namespace", "name", "uid")}
+        event = {
+            "metadata": {"generateName": f"{metadata['name'][:200].rstrip('.')}-"},
+            "involvedObject": {"apiVersion": "v1", "kind": "Pod", **subject},
+            "type": "Warning",
+            "reason": "FailedMount",
+            "message": message,
+            "source": {"component": "kubelet", "host": pod.node},
+            "count": 1,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+        }
+        await self._client.create(path("events", metadata["namespace"]), event)
+        pod.warned_of = message
+
+    async def _report(self, pod: Pod, state: Object, status: Object) -> None:
+        # A strategic patch merges conditions by type, which keeps those of other parties.
+        pod.update(await self._patch(f"{pod.url}/status", state, {"status": status}, "strategic"))
+
+    async def _patch(
+        self, url: str, seen: Object, patch: Object, kind: Literal["merge", "strategic"]
+    ) -> Object:
+        metadata = {**patch.get("metadata", {}), "resourceVersion": seen["metadata"]["resourceVersion"]}
+        return await self._client.patch(url, {**patch, "metadata": metadata}, kind)

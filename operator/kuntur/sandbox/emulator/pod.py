@@ -1,0 +1,75 @@
+"""What the emulator knows of one pod, and when and how that pod ends."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kuntur.api.emulation import KILLED, Behaviour
+from kuntur.api.times import parse_time
+from kuntur.kube.client import Object, path
+
+
+class Ending(NamedTuple):
+    time: float
+    exit_code: int
+
+
+@dataclass(slots=True)
+class Pod:
+    state: Object
+    behaviour: Behaviour | None = None
+    started_at: float | None = None
+    """The status has it only to the second."""
+    signalled_at: float | None = None
+    warned_of: str | None = None
+
+    def update(self, state: Object) -> None:
+        """The watch may bring a state older than the reply to our own write. With etcd, versions count up."""
+        if int(state["metadata"]["resourceVersion"]) >= int(self.state["metadata"]["resourceVersion"]):
+            state["metadata"].pop("managedFields", None)
+            self.state = state
+
+    @property
+    def uid(self) -> str:
+        return str(self.state["metadata"]["uid"])
+
+    @property
+    def url(self) -> str:
+        return path("pods", self.state["metadata"]["namespace"], self.state["metadata"]["name"])
+
+    @property
+    def node(self) -> str:
+        return str(self.state["spec"]["nodeName"])
+
+    @property
+    def phase(self) -> str:
+        return str(self.state["status"]["phase"])
+
+    @property
+    def grace(self) -> int | None:
+        """The seconds from SIGTERM to SIGKILL, once the pod is being deleted."""
+        seconds: int | None = self.state["metadata"].get("deletionGracePeriodSeconds")
+        return seconds
+
+    def patience(self, now: float) -> float:
+        """How long until a pod that cannot start tries again: the longer it has waited, the longer."""
+        waited = now - parse_time(self.state["metadata"]["creationTimestamp"])
+        return min(max(0.5, waited / 10), 10)
+
+    def ending(self, now: float) -> Ending | None:
+        """The end that a running pod is heading for, if any. The first call after its deletion signals it."""
+        if self.behaviour is None or self.started_at is None:  # an earlier emulator started it
+            self.behaviour = Behaviour.from_annotations(self.state["metadata"].get("annotations", {}))
+            self.started_at = parse_time(
+                self.state["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
+            )
+        behaviour, endings = self.behaviour, []
+        policy = self.state["spec"]["restartPolicy"]
+        if policy == "Never" or (policy == "OnFailure" and behaviour.exit_code == 0):
+            endings.append(Ending(self.started_at + behaviour.runtime, behaviour.exit_code))
+        if self.grace is not None:
+            self.signalled_at = self.signalled_at or now
+            if behaviour.ignore_sigterm:
+                endings.append(Ending(self.signalled_at + self.grace, KILLED))
+            else:
+                endings.append(Ending(self.signalled_at, behaviour.signalled_exit_code))
+        return min(endings, default=None)

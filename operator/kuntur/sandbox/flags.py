@@ -1,0 +1,81 @@
+"""How each program of the control plane is set up."""
+
+from kuntur.sandbox.credentials import CONTROLLERS, HOST, SCHEDULER, Credentials
+from kuntur.sandbox.folder import Folder
+
+# Sockets in the private folder, out of other users' reach. etcd wants their names to look like host:port.
+_CLIENT_SOCKET = "unix://localhost:1"
+_PEER_SOCKET = "unix://localhost:2"
+
+# The node lifecycle controller is left out: it would need a heartbeat from every emulated node.
+_CONTROLLERS = [
+    "clusterrole-aggregation",
+    "deployment",
+    "garbagecollector",
+    "job",
+    "namespace",
+    "podgc",
+    "replicaset",
+    "resourcequota",
+    "root-ca-cert-publisher",
+    "serviceaccount",
+]
+
+
+def etcd() -> list[str]:
+    return [
+        "--name=sandbox",
+        "--data-dir=data",
+        "--logger=zap",
+        f"--listen-client-urls={_CLIENT_SOCKET}",
+        f"--advertise-client-urls={_CLIENT_SOCKET}",
+        f"--listen-peer-urls={_PEER_SOCKET}",
+        f"--initial-advertise-peer-urls={_PEER_SOCKET}",
+        f"--initial-cluster=sandbox={_PEER_SOCKET}",
+        "--enable-grpc-gateway=false",
+        # A lone member still waits for an election before it serves.
+        "--heartbeat-interval=20",
+        "--election-timeout=200",
+    ]
+
+
+def api_server(credentials: Credentials, port: int) -> list[str]:
+    return [
+        f"--etcd-servers={_CLIENT_SOCKET}",
+        f"--bind-address={HOST}",
+        f"--advertise-address={HOST}",
+        f"--secure-port={port}",
+        # The usual reconciler refuses to publish a loopback address.
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        f"--tls-cert-file={credentials.certificate}",
+        f"--tls-private-key-file={credentials.key}",
+        f"--token-auth-file={credentials.tokens}",
+        "--anonymous-auth=false",
+        "--authorization-mode=Node,RBAC",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        f"--service-account-key-file={credentials.signing_key}",
+        f"--service-account-signing-key-file={credentials.signing_key}",
+    ]
+
+
+def scheduler(folder: Folder) -> list[str]:
+    return _api_client(folder, SCHEDULER)
+
+
+def controllers(folder: Folder, credentials: Credentials) -> list[str]:
+    return [
+        *_api_client(folder, CONTROLLERS),
+        f"--controllers={','.join(_CONTROLLERS)}",
+        f"--root-ca-file={credentials.authority}",
+    ]
+
+
+def _api_client(folder: Folder, user: str) -> list[str]:
+    return [
+        f"--kubeconfig={folder.kubeconfig(user)}",
+        "--secure-port=0",
+        "--leader-elect=false",
+        "--kube-api-qps=1000",
+        "--kube-api-burst=2000",
+    ]

@@ -1,0 +1,63 @@
+"""`up` and `down`: a sandbox that outlives the command that starts it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Object
+from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane
+from kuntur.sandbox.credentials import HOST
+from kuntur.sandbox.folder import Folder
+from kuntur.sandbox.processes import Processes
+from kuntur.sandbox.programs import install
+
+Say = Callable[[str], None]
+
+
+async def up(folder: Folder, nodes: Sequence[Object], *, operator: bool, say: Say) -> Path:
+    """Returns the folder that holds kubectl."""
+    with folder.claimed():
+        programs = await install(say)
+        plane = ControlPlane(folder, programs)
+        dead = plane.processes.dead()
+        if folder.started.exists() and not dead:
+            say("The sandbox is already up, and stays as it is. To change it, take it down first.")
+            return programs
+        if dead:
+            say(f"Found stopped: {', '.join(dead)}. The sandbox starts again, with the objects that it had.")
+        plane.processes.stop_all()
+        try:
+            await bring_up(plane, nodes, operator=operator, say=say)
+            folder.started.touch()
+            say(f"The sandbox is up. Its logs are in {folder.logs}")
+        except BaseException:
+            plane.processes.stop_all()
+            say(f"The sandbox did not come up, and nothing of it runs. Its logs are in {folder.logs}")
+            raise
+        return programs
+
+
+async def bring_up(plane: ControlPlane, nodes: Sequence[Object], *, operator: bool, say: Say) -> None:
+    try:
+        say(f"Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager on {HOST}")
+        await plane.start()
+        say(f"Adding emulated nodes: {len(nodes)}")
+        await plane.add_nodes(nodes)
+        if operator:
+            await plane.add_namespace(OPERATOR_NAMESPACE)
+            port = plane.start_operator()
+            say(f"Starting the operator, with metrics at http://{HOST}:{port}/metrics")
+            await plane.await_operator(port)
+        plane.check_running()
+    except ApiError as error:
+        raise UserError(f"{API_SERVER} failed: {error}; see {plane.folder.log(API_SERVER)}") from error
+
+
+def down(folder: Folder, *, say: Say) -> None:
+    if not folder.is_sandbox():
+        say(f"There is no sandbox in {folder.root}")
+        return
+    with folder.claimed():
+        Processes(folder).stop_all()
+        folder.remove()
+    say("The sandbox is down, and its data is deleted.")

@@ -1,0 +1,125 @@
+"""Emulated nodes as objects: how they are made, and what a kubelet would fill in."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from kuntur.api.quantities import parse_quantity
+from kuntur.api.times import format_time
+from kuntur.errors import UserError
+from kuntur.kube.client import Object
+
+EMULATED = "sim.kuntur.dev/emulated"
+_UNREACHABLE = "sim.kuntur.dev/unreachable"
+_REJECT_PODS = "sim.kuntur.dev/reject-pods"
+_NOT_READY_TAINT = "node.kubernetes.io/not-ready"
+_UNREACHABLE_TAINT = {"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}
+_CAPACITY = {"cpu": "4", "memory": "16Gi", "pods": "110", "ephemeral-storage": "100Gi"}
+_INFO = {
+    "operatingSystem": "linux",
+    "architecture": "amd64",
+    "osImage": "Emulated by Kuntur",
+    "kubeletVersion": "v1.34.3-emulated",
+    "containerRuntimeVersion": "emulated://0",
+}
+_READY = {"status": "True", "reason": "KubeletReady", "message": "kubelet is posting ready status"}
+_SILENT = {
+    "status": "Unknown",
+    "reason": "NodeStatusUnknown",
+    "message": "Kubelet stopped posting node status.",
+}
+
+
+def build_nodes(
+    prefix: str,
+    count: int,
+    *,
+    cpu: object,
+    memory: object,
+    labels: Mapping[str, str] | None = None,
+    taints: Sequence[Object] | None = None,
+    resources: Mapping[str, object] | None = None,
+) -> list[Object]:
+    """Manifests that are complete, which saves the emulator a write for each."""
+    amounts = {"cpu": cpu, "memory": memory, **(resources or {})}
+    capacity = {name: _quantity(name, amount) for name, amount in amounts.items()}
+    status = {"capacity": capacity}
+    status |= missing_status({"metadata": {}, "status": status})
+    return [
+        {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": name, "labels": {EMULATED: "true", **_labels(name), **(labels or {})}},
+            "spec": {"taints": list(taints or [])},
+            "status": status,
+        }
+        for name in (f"{prefix}-{number}" for number in range(count))
+    ]
+
+
+def _quantity(name: str, amount: object) -> str:
+    try:
+        parse_quantity(amount)
+    except ValueError as error:
+        raise UserError(f"{name}: {error}") from None
+    return str(amount).strip()
+
+
+def is_unreachable(node: Object) -> bool:
+    return _says(node, _UNREACHABLE)
+
+
+def rejects_pods(node: Object) -> bool:
+    return _says(node, _REJECT_PODS)
+
+
+def is_usable(node: Object) -> bool:
+    """Whether the emulator has done all that it has to for this node."""
+    return not missing_status(node) and not missing_settings(node)
+
+
+def missing_status(node: Object) -> Object:
+    """A strategic patch of the status; empty if all is there. What the node's maker wrote stands."""
+    status = node.get("status", {})
+    info = status.get("nodeInfo", {})
+    capacity = _CAPACITY | status.get("capacity", {})
+    wanted = {
+        "capacity": capacity,
+        "allocatable": capacity | status.get("allocatable", {}),
+        "nodeInfo": info | {key: value for key, value in _INFO.items() if not info.get(key)},
+    }
+    patch = {key: value for key, value in wanted.items() if status.get(key) != value}
+    ready = _SILENT if is_unreachable(node) else _READY
+    reported = {each["type"]: each["status"] for each in status.get("conditions", [])}
+    if reported.get("Ready") != ready["status"]:
+        now = format_time(time.time())
+        patch["conditions"] = [
+            {"type": "Ready", **ready, "lastHeartbeatTime": now, "lastTransitionTime": now}
+        ]
+    return patch
+
+
+def missing_settings(node: Object) -> Object:
+    """A merge patch of the labels and taints; empty if they are right."""
+    metadata, taints = node["metadata"], node["spec"].get("taints", [])
+    labels = _labels(metadata["name"]) | metadata.get("labels", {})
+    wanted = [each for each in taints if each["key"] != _NOT_READY_TAINT]
+    if not is_unreachable(node):
+        wanted = [each for each in wanted if each != _UNREACHABLE_TAINT]
+    elif _UNREACHABLE_TAINT not in wanted:
+        wanted.append(_UNREACHABLE_TAINT)
+    if labels == metadata.get("labels") and wanted == taints:
+        return {}
+    return {"metadata": {"labels": labels}, "spec": {"taints": wanted}}
+
+
+def _labels(name: str) -> dict[str, str]:
+    return {
+        # A label is shorter than a name may be.
+        "kubernetes.io/hostname": name[:63].rstrip(".-"),
+        "kubernetes.io/os": _INFO["operatingSystem"],
+        "kubernetes.io/arch": _INFO["architecture"],
+    }
+
+
+def _says(node: Object, annotation: str) -> bool:
+    return bool(node["metadata"].get("annotations", {}).get(annotation) == "true")

@@ -1,0 +1,69 @@
+"""The control plane's programs, installed once into the user's cache."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import rattler
+from rattler import exceptions
+
+from kuntur.errors import UserError
+from kuntur.sandbox.locks import try_lock
+
+KUBERNETES = "1.34.3"
+ETCD = "3.4.16"
+_CHANNEL = "conda-forge"
+_PACKAGES = [f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", f"etcd=={ETCD}"]
+_PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"]
+_FAILURES = (OSError, exceptions.GatewayError, exceptions.SolverError, exceptions.InstallerError)
+
+
+async def install(say: Callable[[str], None]) -> Path:
+    """The folder that holds the programs."""
+    cache = _cache()
+    programs = cache / f"kubernetes-{KUBERNETES}-etcd-{ETCD}"
+    if _complete(programs):
+        return programs
+    say(f"Installing Kubernetes {KUBERNETES} and etcd {ETCD} from {_CHANNEL} into {cache} (160 MB, once)")
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with (cache / "lock").open("w") as lock:
+            while not try_lock(lock.fileno()):  # noqa: ASYNC110 (a blocking lock could not be interrupted)
+                await asyncio.sleep(0.2)
+            if not _complete(programs):
+                await _download(cache / "unfinished", programs)
+    except _FAILURES as error:
+        raise UserError(f"cannot install from {_CHANNEL}: {' '.join(str(error).split())}") from error
+    return programs
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kuntur").absolute()
+
+
+def _complete(programs: Path) -> bool:
+    return all((programs / name).exists() for name in _PROGRAMS)
+
+
+async def _download(scratch: Path, programs: Path) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        records = await rattler.solve(
+            [_CHANNEL],
+            _PACKAGES,
+            gateway=rattler.Gateway(cache_dir=scratch / "index", show_progress=True),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, scratch / "prefix", cache_dir=scratch / "packages", show_progress=True)
+        _keep(scratch / "prefix" / "bin", programs)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _keep(installed: Path, programs: Path) -> None:
+    """The programs are static, so they run without the rest. A rename never leaves half a file."""
+    programs.mkdir(exist_ok=True)
+    for name in _PROGRAMS:
+        (installed / name).replace(programs / name)

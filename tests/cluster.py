@@ -1,0 +1,183 @@
+"""The sandbox as live tests see it: every call is synchronous."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from kuntur.kube.client import Object
+from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane
+from kuntur.sandbox.folder import Folder
+from kuntur.sandbox.guard import guarded
+from kuntur.sandbox.nodes import build_nodes
+from kuntur.sandbox.processes import Processes
+from kuntur.sandbox.programs import install
+
+T = TypeVar("T")
+
+
+def eventually(check: Callable[[], T | None], timeout: float = 30) -> T:
+    """Poll until `check` returns something true without an AssertionError, and return that."""
+    __tracebackhide__ = True
+    deadline = time.monotonic() + timeout
+    while True:
+        last_try = time.monotonic() > deadline
+        try:
+            result = check()
+            assert result, f"still {result!r} after {timeout} seconds"
+            return result
+        except AssertionError:
+            if last_try:
+                raise
+        time.sleep(0.05)
+
+
+@contextmanager
+def running_cluster(root: Path, *, crds: bool = True) -> Iterator[Cluster]:
+    """A control plane of its own in a new or empty folder. Afterwards only its logs are left there."""
+    folder = Folder(root)
+    with folder.claimed(), guarded(folder), _background_loop() as loop, ExitStack() as stack:
+        plane = ControlPlane(folder, _wait(loop, install(print)))
+        stack.callback(plane.processes.stop_all)
+        _wait(loop, plane.start(crds=crds))
+        cluster = Cluster(plane, loop)
+        stack.callback(cluster.close)
+        yield cluster
+
+
+@contextmanager
+def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
+    """In a thread, so that a test which runs its own loop can still make our calls."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        yield loop
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+def _wait(loop: asyncio.AbstractEventLoop, call: Coroutine[object, object, T]) -> T:
+    future = asyncio.run_coroutine_threadsafe(call, loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+@dataclass
+class Operator:
+    port: int
+    log: Path
+    name: str
+    _processes: Processes
+
+    def stop(self) -> int | None:
+        """SIGTERM. Returns the exit status, or None if it was stopped before."""
+        return self._processes.stop(self.name, signal.SIGTERM)
+
+    def kill(self) -> None:
+        self._processes.stop(self.name)
+
+    def running(self) -> bool:
+        return self.name in self._processes.names() and self.name not in self._processes.dead()
+
+
+class Cluster:
+    """URLs come from `kuntur.kube.client.path`; a refused call raises `ApiError`."""
+
+    def __init__(self, plane: ControlPlane, loop: asyncio.AbstractEventLoop) -> None:
+        self.plane = plane
+        self.kubeconfig = plane.folder.kubeconfig()
+        self._loop = loop
+        self._client = _wait(loop, plane.client().__aenter__())
+        self._numbers = itertools.count(1)
+
+    def close(self) -> None:
+        _wait(self._loop, self._client.__aexit__())
+
+    def kubectl(
+        self, *args: str, stdin: str | None = None, check: bool = True
+    ) -> subprocess.CompletedProcess[str]:
+        command = self.plane.kubectl(*args)
+        done = subprocess.run(command, input=stdin or "", capture_output=True, text=True, timeout=120)
+        assert not check or done.returncode == 0, f"kubectl {' '.join(args)}: {done.stderr}"
+        return done
+
+    def apply(self, *manifests: Object) -> None:
+        self.kubectl("apply", "-f", "-", stdin="\n".join(map(json.dumps, manifests)))
+
+    def get(self, url: str) -> Object | None:
+        return _wait(self._loop, self._client.find(url))
+
+    def list(self, url: str, **query: str) -> list[Object]:
+        async def items() -> list[Object]:
+            return [item async for page in self._client.pages(url, query) for item in page["items"]]
+
+        return _wait(self._loop, items())
+
+    def create(self, url: str, body: Object) -> Object:
+        return _wait(self._loop, self._client.create(url, body))
+
+    def patch(self, url: str, body: Object, kind: Literal["json", "merge", "strategic"] = "merge") -> Object:
+        return _wait(self._loop, self._client.patch(url, body, kind))
+
+    def delete(self, url: str, options: Object | None = None) -> None:
+        _wait(self._loop, self._client.delete(url, options))
+
+    def namespace(self, prefix: str) -> str:
+        """A fresh namespace that takes pods."""
+        name = f"{prefix}-{next(self._numbers)}"
+        _wait(self._loop, self.plane.add_namespace(name))
+        return name
+
+    def add_nodes(
+        self,
+        prefix: str,
+        count: int,
+        cpu: int | str = 1,
+        memory: str = "4Gi",
+        labels: Mapping[str, str] | None = None,
+        taints: Sequence[Object] | None = None,
+        resources: Mapping[str, object] | None = None,
+    ) -> list[str]:
+        """Nodes `<prefix>-0` and so on, Ready and with no taints but the given ones."""
+        nodes = build_nodes(
+            prefix, count, cpu=cpu, memory=memory, labels=labels, taints=taints, resources=resources
+        )
+        _wait(self._loop, self.plane.add_nodes(nodes))
+        return [node["metadata"]["name"] for node in nodes]
+
+    def start_operator(self, namespace: str = OPERATOR_NAMESPACE, *, wait: bool = True) -> Operator:
+        """Makes the namespace if need be, and waits for /readyz unless told not to."""
+        _wait(self._loop, self.plane.add_namespace(namespace))
+        name = f"operator-{next(self._numbers)}"
+        port = self.plane.start_operator(namespace, name)
+        operator = Operator(port, self.plane.folder.log(name), name, self.plane.processes)
+        try:
+            if wait:
+                _wait(self._loop, self.plane.await_operator(port, name))
+        except BaseException:
+            operator.kill()
+            raise
+        return operator
+
+    def stop_api_server(self) -> None:
+        self.plane.processes.stop(API_SERVER)
+
+    def restart_api_server(self) -> None:
+        """Kill it if it runs, and wait until a new one serves the same data at the same address."""
+        self.stop_api_server()
+        _wait(self._loop, self.plane.start_api_server())
