@@ -51,6 +51,10 @@ class IndexSet:
         edges[low:high] = start, stop
         self._size += stop - start
 
+    def update(self, other: IndexSet) -> None:
+        for start, stop in other.ranges():
+            self.add_range(start, stop)
+
     def ranges(self) -> Iterator[tuple[int, int]]:
         """Each range's first index, and the one after its last."""
         return zip(self._edges[::2], self._edges[1::2], strict=True)

@@ -1,7 +1,8 @@
 """Items: the environment variables that tell one task of an array from another."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import orjson
 
@@ -36,7 +37,27 @@ def check_inline_items(items: Sequence[object] | None) -> None:
         raise ValueError(f"they take more than {INLINE_BYTES // 1024} KB; use itemsFrom")
 
 
-def item_lines(text: str) -> Iterator[str]:
+def config_map_lines(config_map: Mapping[str, Any] | None, name: str, key: str | None) -> list[str]:
+    """The items in one entry of `itemsFrom`."""
+    if config_map is None:
+        raise ValueError(f"there is no ConfigMap {name}")
+    if config_map.get("immutable") is not True:
+        raise ValueError(f"ConfigMap {name} needs `immutable: true`, so that an index keeps its item")
+    data = config_map.get("data") or {}
+    if key is not None and key not in data:
+        raise ValueError(f"ConfigMap {name} has no key {key}")
+    lines: list[str] = []
+    for each in sorted(data) if key is None else [key]:
+        try:
+            lines += _item_lines(data[each])
+        except ValueError as error:
+            raise ValueError(f"ConfigMap {name}, key {each}, {error}") from None
+    if not lines:
+        raise ValueError(f"ConfigMap {name} holds no items")
+    return lines
+
+
+def _item_lines(text: str) -> Iterator[str]:
     """The lines that hold an item, each checked. They stay text, which takes far less memory."""
     for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
         if line := line.strip():

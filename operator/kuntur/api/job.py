@@ -32,7 +32,7 @@ RECENT_FAILURES = 10
 
 Phase = Literal["Idle", "Running", "Held", "Succeeded", "Failed"]
 
-_IMMUTABLE = ("template", "count", "items", "itemsFrom", "indexes", "user")
+IMMUTABLE = ("template", "count", "items", "itemsFrom", "indexes", "user")
 _ONE_SOURCE = "set only one of count, items and itemsFrom"
 _ONE_MEANING = "an exit code cannot be in both requeue and noRetry"
 
@@ -49,7 +49,8 @@ class ExitCodes(Model):
         json_schema_extra={
             "x-kubernetes-validations": [
                 rule(
-                    "!has(self.requeue) || !has(self.noRetry) || !sets.intersects(self.requeue, self.noRetry)",
+                    "!has(self.requeue) || !has(self.noRetry)"
+                    " || !sets.intersects(self.requeue, self.noRetry)",
                     _ONE_MEANING,
                 )
             ]
@@ -100,7 +101,7 @@ class JobSpec(Model):
                         f" && (!has(self.{name}) || self.{name} == oldSelf.{name})",
                         f"{name} cannot be changed, added or removed; submit a new Job",
                     )
-                    for name in _IMMUTABLE
+                    for name in IMMUTABLE
                 ),
             ]
         }
@@ -167,6 +168,8 @@ class JobSpec(Model):
 
     def selected(self, size: int) -> IndexSet:
         """The tasks to run, out of an array of this size."""
+        if size > MOST_TASKS:
+            raise ValueError(f"the array has more than {MOST_TASKS:,} tasks")
         indexes = IndexSet.parse(self.indexes) if self.indexes else IndexSet.below(size)
         if indexes.stop > size:
             raise ValueError(f"there is no task {indexes.stop - 1}; the last is {size - 1}")

@@ -16,7 +16,7 @@ class MachineSpec(Model):
     """A machine's terms. A field that a Machine sets overrides the same field of its class."""
 
     start: CheckedExpression = "true"
-    """A ClassAd expression that says which jobs may start here. Turning false evicts nothing. Default true."""
+    """A ClassAd expression for the jobs that may start here. Turning false evicts nothing. Default true."""
     attributes: Annotated[FreeForm, AfterValidator(check_attributes)] = Field(default_factory=dict)
     """Strings, numbers, booleans and lists for the machine's ad. Built-in names are refused."""
 

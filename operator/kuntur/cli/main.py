@@ -4,13 +4,22 @@ import sys
 
 import typer
 
+from kuntur.cli import demo, evaluate, operator, sandbox, simulate
+from kuntur.cli.tables import plain
 from kuntur.errors import UserError
 
 app = typer.Typer(
     help="Batch scheduling for Kubernetes, by matchmaking and fair share.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
+app.command()(demo.demo)
+app.add_typer(sandbox.app, name="sandbox")
+app.command()(operator.operator)
+app.command()(operator.crds)
+app.command()(simulate.simulate)
+app.command("eval", context_settings=evaluate.CONTEXT_SETTINGS)(evaluate.evaluate)
 
 
 def main() -> None:
@@ -18,5 +27,5 @@ def main() -> None:
         app(prog_name="kuntur")
     except UserError as error:
         for cause in error.args:
-            print(f"kuntur: {cause}", file=sys.stderr)
+            print(f"kuntur: {plain(cause)}", file=sys.stderr)
         sys.exit(1)

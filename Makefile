@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test test-quick lint crds
+
+demo: .venv/has-sandbox
+	$(BIN)/kuntur demo
+
+test: .venv/has-dev
+	$(BIN)/pytest
+
+test-quick: .venv/has-dev
+	$(BIN)/pytest -m "not live"
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+crds: .venv/has-dev
+	$(BIN)/kuntur crds --folder crds
+
+.venv/has-%: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kuntur needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,287 @@
+# Generated from operator/kuntur/api by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policies.kuntur.dev
+spec:
+  group: kuntur.dev
+  scope: Cluster
+  names:
+    kind: Policy
+    plural: policies
+    singular: policy
+    shortNames:
+    - kpolicy
+    - kpolicies
+    categories:
+    - kuntur
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Valid
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Valid")].status
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Valid")].message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: How the pool is made up and shared. There is one, named default.
+        properties:
+          spec:
+            description: How the pool is made up and shared.
+            properties:
+              nodeSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a node must have.
+                    type: object
+                  matchExpressions:
+                    description: Requirements that a node's labels must all meet.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: How the label's value relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: For In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                type: object
+                description: 'The pool''s nodes. Default: all.'
+              fairShare:
+                properties:
+                  submitter:
+                    description: 'Who gets a share: each Namespace (the default),
+                      each User (ns/user) or each Job (ns/job). The last two trust
+                      users not to multiply themselves.'
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be one of Namespace, User, Job
+                      rule: self.lowerAscii() in ['namespace', 'user', 'job']
+                  halfLife:
+                    description: Past usage counts half after this long. Default 24h.
+                    maxLength: 64
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                        *[dhmsDHMS] *){1,4}) *$'')'
+                    - message: must be longer than 0
+                      rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'')'
+                  defaultPriorityFactor:
+                    description: The factor of a submitter that is not listed. Default
+                      1000.
+                    exclusiveMinimum: true
+                    maximum: 1000000000000.0
+                    type: number
+                    minimum: 0
+                  jobOrder:
+                    description: 'How a submitter''s jobs of equal priority divide
+                      its room: Share (equally, the default) or FIFO.'
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be one of Share, FIFO
+                      rule: self.lowerAscii() in ['share', 'fifo']
+                  resourceWeights:
+                    additionalProperties:
+                      maximum: 1000000000000.0
+                      minimum: 0
+                      type: number
+                    description: 'What each resource costs: per core, per GiB of memory
+                      or storage, or per piece. A task costs at least 0.01. It replaces
+                      the default whole: cpu 1, nvidia.com/gpu 8, amd.com/gpu 8.'
+                    type: object
+                type: object
+                description: How usage is charged and remembered.
+              submitters:
+                description: Factors and ceilings.
+                items:
+                  properties:
+                    name:
+                      description: A namespace, or ns/user, or ns/job.
+                      maxLength: 320
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(/.+)?$
+                      type: string
+                    priorityFactor:
+                      exclusiveMinimum: true
+                      maximum: 1000000000000.0
+                      type: number
+                      description: A lower factor gets more. A namespace's factor
+                        is the default for its submitters.
+                      minimum: 0
+                    ceiling:
+                      maximum: 1000000000000.0
+                      minimum: 0
+                      type: number
+                      description: The most weight that it may hold. A namespace's
+                        ceiling caps the sum of its submitters.
+                  required:
+                  - name
+                  type: object
+                maxItems: 10000
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              lostAfter:
+                description: Tasks on a node that has not been ready for this long
+                  are requeued. Default 10m.
+                maxLength: 64
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                    *[dhmsDHMS] *){1,4}) *$'')'
+                - message: must be longer than 0
+                  rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'')'
+              priorityClasses:
+                description: The PriorityClasses that templates may name.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                type: array
+              machineClasses:
+                description: Terms for sets of nodes. The first class that selects
+                  a node applies.
+                items:
+                  properties:
+                    name:
+                      description: The class's name, shown in each Machine's status.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    nodeSelector:
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a node must have.
+                          type: object
+                        matchExpressions:
+                          description: Requirements that a node's labels must all
+                            meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label.
+                                type: string
+                              operator:
+                                description: How the label's value relates to `values`.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: For In and NotIn.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                      type: object
+                      description: 'The nodes of the class. Default: all.'
+                    spec:
+                      description: Their terms.
+                      properties:
+                        start:
+                          description: A ClassAd expression for the jobs that may
+                            start here. Turning false evicts nothing. Default true.
+                          maxLength: 8192
+                          x-kubernetes-preserve-unknown-fields: true
+                        attributes:
+                          description: Strings, numbers, booleans and lists for the
+                            machine's ad. Built-in names are refused.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+          status:
+            description: Whether the Policy is in force.
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this describes.
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+                description: Valid. While it is false, the last valid Policy stays
+                  in force.
+            type: object
+        x-kubernetes-validations:
+        - rule: self.metadata.name == 'default'
+          message: the one Policy is named default

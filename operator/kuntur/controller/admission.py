@@ -1,0 +1,169 @@
+"""Finding out whether the cluster takes a Job's pods, and what they ask for once it has."""
+
+import time
+from functools import partial
+
+import orjson
+
+from kuntur.api.items import Item, config_map_lines, parse_item
+from kuntur.api.pods import Needs, pod_needs
+from kuntur.api.template import requests_cpu
+from kuntur.controller.podspec import build_trial_pod
+from kuntur.controller.podstate import CONFIG_TROUBLE, IMAGE_TROUBLE
+from kuntur.controller.records import JobRecord
+from kuntur.controller.runtime import Runtime
+from kuntur.kube.client import ApiError, path
+from kuntur.scheduling import holds
+from kuntur.scheduling.job import Job, Wait
+
+PURPOSE = "admission"
+STRICT = {"fieldValidation": "Strict"}
+"""Without it the API server drops a misspelt field in silence."""
+
+_QUOTA = "QuotaExceeded"
+_FOUND_BY_TRIAL = (IMAGE_TROUBLE, CONFIG_TROUBLE)
+_MOST_BYTES = 1400 * 1024
+_OTHER_STATUS_BYTES = 80 * 1024
+_REMEMBER_SECONDS = 10
+
+
+def refusal_in(error: ApiError) -> Wait | None:
+    """The hold that a failed create calls for, or None if it should only be tried again."""
+    message = str(error)
+    if (error.transient and "webhook" not in message) or error.status == 409:
+        return None
+    # Each pod has another name, and the hold should not change with it.
+    cause = message.partition(" is forbidden: ")[2] or message.partition(" is invalid: ")[2] or message
+    return Wait(_QUOTA if "exceeded quota" in message else "PodRefused", cause)
+
+
+def item_of(record: JobRecord, index: int) -> Item:
+    if record.item_lines is not None:
+        return parse_item(orjson.loads(record.item_lines[index]))
+    items = record.job.spec.items
+    return parse_item(items[index]) if items else {}
+
+
+class Admission:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._recent: dict[tuple[str, bytes], tuple[Needs, bool]] = {}
+        self._recent_until = 0.0
+
+    def check(self, record: JobRecord, delay: float = 0) -> None:
+        lane = record.lane(PURPOSE)._replace(width=4)
+        self._runtime.writes.submit(lane, (record, PURPOSE), partial(self._check, record), delay)
+
+    def check_again(self, record: JobRecord) -> None:
+        """Its pods no longer come out as the dry run did."""
+        self._recent.clear()
+        self.check(record)
+
+    def hold(self, record: JobRecord, refusal: Wait) -> None:
+        """Hold the job, and keep looking whether the cause is gone."""
+        job = record.job
+        by_trial = refusal.reason in _FOUND_BY_TRIAL
+        first, longest = (10, 300) if by_trial else (0.5, 30)
+        self.check(record, min(first * 2 ** min(record.refusals, 8), longest))
+        if job.refusal is None or job.refusal.reason != refusal.reason or not by_trial:
+            self._set(job, refusal)
+
+    def restore_hold(self, record: JobRecord) -> None:
+        """A dry run cannot show these causes, and a restart should not send out every pod to find them."""
+        if record.status.get("reason") in _FOUND_BY_TRIAL:
+            self._set(record.job, Wait(record.status["reason"], record.status.get("message", "")))
+
+    def pod_ran(self, record: JobRecord, despite: Wait | None) -> None:
+        record.refusals = 0
+        if despite is not None and despite is record.job.refusal:
+            self._set(record.job, None)
+
+    def pod_ended(self, record: JobRecord) -> None:
+        if record.job.refusal and record.job.refusal.reason == _QUOTA:
+            record.refusals = 0
+            self.check(record, 0.2)
+
+    def _set(self, job: Job, refusal: Wait | None, *, trial: bool = False) -> None:
+        self._runtime.pool.refuse_job(job, refusal, trial=trial)
+        self._runtime.pool_changed.set()
+
+    async def _check(self, record: JobRecord) -> None:
+        job = record.job
+        if record.gone or job.finished_at is not None or job.flaw:
+            return
+        refusal = await self._read_items(record) or _too_large(record) or await self._dry_run(record)
+        if refusal:
+            record.refusals += 1
+            self.hold(record, refusal)
+        elif job.refusal and job.refusal.reason in _FOUND_BY_TRIAL:
+            record.refusals += 1
+            self._set(job, job.refusal, trial=True)
+            self.hold(record, job.refusal)  # the trial may be lost to something else, such as an eviction
+        else:
+            self._set(job, None)
+
+    async def _read_items(self, record: JobRecord) -> Wait | None:
+        job, sources = record.job, record.job.spec.items_from
+        if not sources or record.item_lines is not None:
+            return None
+        lines, uids = [], []
+        try:
+            for place, source in enumerate(sources):
+                found = await self._runtime.client.find(path("configmaps", job.owner.namespace, source.name))
+                lines += config_map_lines(found, source.name, source.key)
+                assert found is not None
+                uids.append(found["metadata"]["uid"])
+                if uids[-1] != (record.item_uids[place] if record.item_uids else source.uid or uids[-1]):
+                    raise ValueError(f"ConfigMap {source.name} was replaced; submit the Job again")
+            self._runtime.pool.size_job(job, len(lines))
+        except ValueError as error:
+            return holds.bad_items(error)
+        except ApiError as error:
+            if error.transient:
+                raise
+            return holds.bad_items(error)
+        record.item_lines, record.item_uids, record.item_count = lines, uids, len(lines)
+        return None
+
+    async def _dry_run(self, record: JobRecord) -> Wait | None:
+        """Jobs that come in a batch with one template share a dry run."""
+        job = record.job
+        if time.monotonic() > self._recent_until:
+            self._recent, self._recent_until = {}, time.monotonic() + _REMEMBER_SECONDS
+        key = job.owner.namespace, orjson.dumps(job.spec.template)
+        admitted = None if job.refusal else self._recent.get(key)
+        try:
+            admitted = self._recent[key] = admitted or await self._admitted(job)
+        except ApiError as error:
+            if refusal := refusal_in(error):
+                return refusal
+            raise
+        needs, record.needs_one_cpu = admitted
+        self._runtime.pool.admit_job(job, needs)
+        return None
+
+    async def _admitted(self, job: Job) -> tuple[Needs, bool]:
+        """The pod's needs, and whether it had to be given a CPU. A LimitRange gets the first say in that."""
+        create = partial(self._runtime.client.create, path("pods", job.owner.namespace))
+        query = {**STRICT, "dryRun": "All"}
+        try:
+            pod = await create(build_trial_pod(job, one_cpu=False), query)
+            if requests_cpu(pod["spec"]):
+                return pod_needs(pod["spec"]), False
+        except ApiError as error:
+            wants_request = "must specify" in str(error) or "No request is specified" in str(error)
+            if not wants_request or requests_cpu(job.spec.template["spec"]):
+                raise
+        pod = await create(build_trial_pod(job, one_cpu=True), query)
+        return pod_needs(pod["spec"]), True
+
+
+def _too_large(record: JobRecord) -> Wait | None:
+    most = record.size + record.job.tasks.most_bytes_saved() + _OTHER_STATUS_BYTES
+    if most <= _MOST_BYTES or record.pods:
+        return None
+    return Wait(
+        "TooLarge",
+        f"with its status the Job could grow to {most // 1024} KiB, past the {_MOST_BYTES // 1024} that fit;"
+        " shorten the template or the indexes, or split the Job",
+    )

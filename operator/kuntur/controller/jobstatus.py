@@ -1,0 +1,157 @@
+"""Storing each Job's status. Only once an attempt's end is stored there may its pod go."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+
+from kuntur.api.job import JobStatus
+from kuntur.api.times import format_time, parse_time
+from kuntur.controller.events import Events
+from kuntur.controller.records import JobRecord, TaskPod
+from kuntur.controller.runtime import Runtime
+from kuntur.controller.status import as_stored, condition, replace_status, shorten
+from kuntur.kube.client import ApiError, Object
+from kuntur.scheduling.waiting import UNCHECKED
+
+log = logging.getLogger(__name__)
+
+_SECONDS_APART = 1.0
+_BYTES_A_SECOND = 100_000
+
+
+def build_status(record: JobRecord) -> Object:
+    job, phase = record.job, record.job.phase
+    reason, message = job.explanation or (None, None)
+    held = partial(condition, generation=record.generation, stored=record.status)
+    return as_stored(
+        JobStatus,
+        {
+            **job.tasks.save(),
+            "observedGeneration": record.generation,
+            "phase": phase,
+            "reason": reason,
+            "message": message and shorten(message),
+            "itemSources": record.item_uids,
+            "itemCount": record.item_count,
+            "completionTime": job.finished_at and format_time(job.finished_at),
+            "conditions": [
+                held("Complete", phase == "Succeeded", phase, ""),
+                held("Failed", True, reason or phase, message or "")
+                if phase == "Failed"
+                else held("Failed", False, phase, ""),
+            ],
+        },
+    )
+
+
+def restore_status(record: JobRecord) -> None:
+    """Add what the stored status knows to the job."""
+    job = record.job
+    try:
+        status = JobStatus.model_validate(record.status)
+        job.tasks.restore(status)
+    except ValueError as error:
+        log.error("the status of Job %s/%s is unreadable: %s", job.owner.namespace, job.owner.job, error)
+        return
+    record.item_uids = record.item_uids or status.item_sources
+    record.item_count = record.item_count or status.item_count
+    if status.completion_time and job.submitter is None:
+        job.finished_at = parse_time(status.completion_time)
+        job.given_up = status.reason == "MaxFailures"
+
+
+class JobStatuses:
+    def __init__(
+        self,
+        runtime: Runtime,
+        events: Events,
+        *,
+        saved: Callable[[TaskPod], None],
+        gone: Callable[[str], None],
+    ) -> None:
+        self._runtime = runtime
+        self._events = events
+        self._saved = saved
+        self._gone = gone
+
+    def report(self, record: JobRecord) -> None:
+        if not self._runtime.loaded.is_set():
+            return
+        # A check that takes the usual moment is not worth a write.
+        delay = 5 if record.job.explanation is UNCHECKED else record.next_report - time.monotonic()
+        self._runtime.writes.submit(record.lane("status"), record, partial(self._write, record), delay)
+
+    async def _write(self, record: JobRecord) -> None:
+        if record.gone:
+            return
+        status, covered = build_status(record), len(record.unsaved)
+        if status != record.status:
+            size = len(status["succeededIndexes"]) + len(status["failedIndexes"]) + record.size
+            record.next_report = time.monotonic() + _SECONDS_APART + size / _BYTES_A_SECOND
+            try:
+                stored = await replace_status(
+                    self._runtime.client, record.url, status, version=record.version
+                )
+            except ApiError as error:
+                if error.status not in (404, 409):
+                    raise
+                await self._catch_up(record)
+                return
+            self._announce(record, status)
+            record.status, record.version = status, stored["metadata"]["resourceVersion"]
+        saved, record.unsaved = record.unsaved[:covered], record.unsaved[covered:]
+        for task in saved:
+            self._saved(task)
+        self._plan_deletion(record)
+
+    async def _catch_up(self, record: JobRecord) -> None:
+        """The Job changed under us: mostly its spec, or by a write of ours whose reply was lost."""
+        found = await self._runtime.client.find(record.url)
+        if found is None or found["metadata"]["uid"] != record.job.uid:
+            self._gone(record.job.uid)
+            return
+        stored = found.get("status", {})
+        record.version, record.next_report = found["metadata"]["resourceVersion"], 0
+        if stored != record.status:
+            record.status = stored
+            restore_status(record)
+            self._runtime.pool.update_job(record.job, record.job.spec, time.time())
+            self._runtime.pool_changed.set()
+        self.report(record)
+
+    def _announce(self, record: JobRecord, status: Object) -> None:
+        phase, before = status["phase"], record.status
+        cause = f"{status.get('reason')}: {status.get('message')}"
+        if phase == "Held" and status.get("reason") != before.get("reason"):
+            self._events.note(record, "Held", cause, warning=True)
+        elif phase == before.get("phase"):
+            return
+        elif phase == "Succeeded":
+            self._events.note(record, "Completed", f"all {status['succeeded']} tasks succeeded")
+        elif phase == "Failed":
+            self._events.note(record, "Failed", cause, warning=True)
+        elif before.get("phase") == "Held":
+            self._events.note(record, "Released", f"no longer held for {before.get('reason')}")
+
+    def _plan_deletion(self, record: JobRecord) -> None:
+        writes, key = self._runtime.writes, (record, "ttl")
+        writes.cancel(key)
+        if (delay := _time_to_live(record)) is not None:
+            writes.submit(record.lane("deleting jobs"), key, partial(self._delete, record), delay)
+
+    async def _delete(self, record: JobRecord) -> None:
+        if record.gone or (left := _time_to_live(record)) is None:
+            return
+        if left > 0:
+            self._plan_deletion(record)
+            return
+        options = {"preconditions": {"uid": record.job.uid}, "propagationPolicy": "Background"}
+        await self._runtime.client.delete(record.url, options)
+
+
+def _time_to_live(record: JobRecord) -> float | None:
+    ttl, finished_at = record.job.spec.ttl_after_finished, record.job.finished_at
+    if ttl is None or finished_at is None or "completionTime" not in record.status:
+        return None
+    return finished_at + ttl - time.time()

@@ -1,0 +1,113 @@
+"""The operator's parts, and the loop that runs cycles and carries out their decisions."""
+
+import asyncio
+import contextlib
+import logging
+import time
+
+from kuntur.controller import admission
+from kuntur.controller.accounts import Accounts
+from kuntur.controller.census import Census
+from kuntur.controller.events import Events
+from kuntur.controller.jobs import Jobs
+from kuntur.controller.machines import MachineObjects
+from kuntur.controller.metrics import Metrics
+from kuntur.controller.policy import Policy
+from kuntur.controller.reports import Reports
+from kuntur.controller.runtime import Runtime
+from kuntur.kube.client import ApiError
+from kuntur.kube.watch import Watch
+from kuntur.scheduling.negotiation import negotiate
+
+log = logging.getLogger(__name__)
+
+_ADMISSION_SECONDS = 10.0
+
+
+class Operator:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.metrics: Metrics = Metrics(runtime, lambda: (each.job for each in self._jobs.records.values()))
+        self._machines = MachineObjects(runtime)
+        events = Events(runtime)
+        self._reports = Reports(events, self.metrics, self._machines.report)
+        self._jobs = Jobs(runtime, events, self._reports)
+        self._policy = Policy(runtime, self._machines.report_all)
+        self._accounts = Accounts(runtime)
+        self.censuses = {
+            "jobs": Census(runtime, "jobs", self._jobs),
+            "machines": Census(runtime, "machines", self._machines),
+            "policies": Census(runtime, "policies", self._policy),
+        }
+        self.sources: list[Watch | Census] = [
+            *self.censuses.values(),
+            self._machines.watch,
+            self._jobs.pods.watch,
+        ]
+        self.looped_at = time.monotonic()
+
+    async def load_saved(self) -> None:
+        await self._policy.load()
+        await self._accounts.load()
+
+    async def run(self) -> None:
+        """It ends only by failing, or by being cancelled."""
+        *others, pods = self.sources
+        async with asyncio.TaskGroup() as tasks:
+            for source in others:
+                tasks.create_task(source.run())
+            for source in others:
+                await source.listed.wait()
+            # Only now can a pod whose Job or node is unknown be taken to have lost it.
+            tasks.create_task(pods.run())
+            await pods.listed.wait()
+            await self._take_over()
+            while True:
+                await self._rest(self._cycle())
+
+    async def close(self) -> None:
+        await self.runtime.writes.close()
+        if self.runtime.loaded.is_set():
+            try:
+                await asyncio.wait_for(self._accounts.save(), 5)
+            except (ApiError, TimeoutError) as error:
+                log.warning("the accounts could not be saved: %s", str(error) or "no reply in time")
+
+    async def _take_over(self) -> None:
+        self._jobs.pods.adopt_found()
+        # Otherwise the job that happens to be checked first would take all the free room.
+        deadline = time.monotonic() + _ADMISSION_SECONDS
+        while self.runtime.writes.under_way(admission.PURPOSE) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        self._accounts.resume()
+        self.runtime.loaded.set()
+        self._machines.report_all()
+        for record in self._jobs.records.values():
+            self._jobs.statuses.report(record)
+        pool = self.runtime.pool
+        log.info("scheduling %d jobs on %d machines", len(pool.jobs), pool.machines.members.bit_count())
+
+    def _cycle(self) -> float:
+        """Returns the time at which the next is due."""
+        self.runtime.pool_changed.clear()
+        self.looped_at = time.monotonic()
+        with self.metrics.cycle_duration.time():
+            decisions = negotiate(self.runtime.pool, time.time())
+        records, pods = self._jobs.records, self._jobs.pods
+        for attempt in decisions.stops:
+            pods.stop(attempt)
+        for attempt in decisions.starts:
+            assert attempt.job is not None
+            pods.start(attempt)
+            self._reports.started(records[attempt.job.uid], attempt)
+        for job in decisions.changed:
+            if record := records.get(job.uid):
+                self._jobs.statuses.report(record)
+        return decisions.next_cycle
+
+    async def _rest(self, until: float) -> None:
+        # However dear the cycles are, watches and writes get at least half of the time.
+        await asyncio.sleep(max(0.005, time.monotonic() - self.looped_at))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(until - time.time(), self.runtime.pulse)):
+                await self.runtime.pool_changed.wait()

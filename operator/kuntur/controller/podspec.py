@@ -1,0 +1,107 @@
+"""The pod of an attempt."""
+
+import hashlib
+from collections.abc import Mapping
+
+import orjson
+
+from kuntur.api import names
+from kuntur.api.fields import as_text
+from kuntur.api.pods import REQUIRED_AFFINITY, affinity_terms, pod_needs
+from kuntur.api.selectors import Taint
+from kuntur.api.template import with_one_cpu
+from kuntur.kube.client import Object
+from kuntur.scheduling.job import Attempt, Job, grace_period
+
+_NODE_TROUBLE = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+def pod_name(job: Job, index: int, attempt: int | str) -> str:
+    """The same for the same attempt, so that a repeated create is harmless. It fits in a host name."""
+    digest = hashlib.sha256(job.uid.encode()).hexdigest()[:8]
+    return f"{job.owner.job[:40].rstrip('.-')}-{digest}-{index}-{attempt}"
+
+
+def build_pod(job: Job, attempt: Attempt, item: Mapping[str, str], *, one_cpu: bool) -> Object:
+    pod = _build(job, attempt.index, attempt.number, item, one_cpu)
+    annotations = pod["metadata"]["annotations"]
+    annotations[names.MACHINE_ANNOTATION] = attempt.machine.name
+    if attempt.max_runtime is not None:
+        annotations[names.MAX_RUNTIME_ANNOTATION] = repr(attempt.max_runtime)
+    _pin(pod["spec"], attempt.machine.name)
+    return pod
+
+
+def build_trial_pod(job: Job, *, one_cpu: bool) -> Object:
+    """For a dry run: like a task's pod, but for the machine and the item."""
+    pod = _build(job, 0, 0, {}, one_cpu)
+    pod["metadata"]["name"] = pod_name(job, 0, "check")
+    return pod
+
+
+def _build(job: Job, index: int, attempt: int, item: Mapping[str, str], one_cpu: bool) -> Object:
+    template = with_one_cpu(job.spec.template) if one_cpu else orjson.loads(orjson.dumps(job.spec.template))
+    spec, metadata = template["spec"], template.get("metadata") or {}
+    spec["restartPolicy"] = "Never"
+    spec["terminationGracePeriodSeconds"] = grace_period(job.spec)
+    _outlast_node_trouble(spec)
+    variables = {names.INDEX_VARIABLE: str(index), names.ATTEMPT_VARIABLE: str(attempt), **item}
+    for container in (*spec["containers"], *(spec.get("initContainers") or ())):
+        container["terminationMessagePolicy"] = "FallbackToLogsOnError"
+        # Ours come first, so that the template's can use them. The kubelet turns $$ back into $.
+        container["env"] = [
+            *({"name": name, "value": value.replace("$", "$$")} for name, value in variables.items()),
+            *(each for each in container.get("env") or () if each["name"] not in variables),
+        ]
+    user = {names.USER_ANNOTATION: job.owner.user} if job.owner.user else {}
+    owner = {"apiVersion": names.API_VERSION, "kind": "Job", "name": job.owner.job, "uid": job.uid}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": pod_name(job, index, attempt),
+            "namespace": job.owner.namespace,
+            "labels": {
+                **_texts(metadata.get("labels")),
+                names.JOB_LABEL: job.owner.job,
+                names.INDEX_LABEL: str(index),
+            },
+            "annotations": {
+                **_texts(metadata.get("annotations")),
+                names.ATTEMPT_ANNOTATION: str(attempt),
+                **user,
+            },
+            "ownerReferences": [{**owner, "controller": True, "blockOwnerDeletion": True}],
+            "finalizers": [names.FINALIZER],
+        },
+        "spec": spec,
+    }
+
+
+def _texts(written: Object | None) -> Object:
+    return {key: as_text(value) for key, value in (written or {}).items()}
+
+
+def _outlast_node_trouble(spec: Object) -> None:
+    """Kubernetes would evict the pod from a silent node after five minutes, whatever `lostAfter` says."""
+    own = pod_needs(spec).tolerations
+    spec["tolerations"] = [
+        *(spec.get("tolerations") or ()),
+        *(
+            {"key": key, "operator": "Exists", "effect": "NoExecute"}
+            for key in _NODE_TROUBLE
+            if not any(each.covers(Taint(key, "", "NoExecute")) for each in own)
+        ),
+    ]
+
+
+def _pin(spec: Object, machine: str) -> None:
+    """Terms are alternatives, so the pin goes into each of them."""
+    pin = {"key": "metadata.name", "operator": "In", "values": [machine]}
+    terms = [
+        {**term, "matchFields": [*(term.get("matchFields") or ()), pin]}
+        for term in affinity_terms(spec) or [{}]
+    ]
+    affinity = spec["affinity"] = spec.get("affinity") or {}
+    node_affinity = affinity["nodeAffinity"] = affinity.get("nodeAffinity") or {}
+    node_affinity[REQUIRED_AFFINITY] = {"nodeSelectorTerms": terms}

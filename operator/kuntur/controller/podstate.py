@@ -1,0 +1,179 @@
+"""Reading a task's pod: whose it is, whether it is stuck, and how it ended."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from kuntur.api import names
+from kuntur.api.pods import pod_requests
+from kuntur.api.times import parse_time
+from kuntur.kube.client import Object
+from kuntur.scheduling.job import Owner, StopReason
+from kuntur.scheduling.outcomes import Ending
+from kuntur.scheduling.resources import Resources
+
+# Beside StopReason, these are the reasons with which a pod that has not started is told to stop.
+MACHINE_REFUSED = "MachineRefused"
+CANNOT_START = "CannotStart"
+DELETED = "Deleted"
+
+IMAGE_TROUBLE = "ImageUnavailable"
+CONFIG_TROUBLE = "MissingDependency"
+UNSCHEDULABLE = "Unschedulable"
+_WAITING = {
+    "ErrImagePull": IMAGE_TROUBLE,
+    "ImagePullBackOff": IMAGE_TROUBLE,
+    "ErrImageNeverPull": IMAGE_TROUBLE,
+    "InvalidImageName": IMAGE_TROUBLE,
+    "CreateContainerConfigError": CONFIG_TROUBLE,
+    "CreateContainerError": CONFIG_TROUBLE,
+}
+_LOG_TAIL = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    job_uid: str | None
+    owner: Owner
+    index: int
+    number: int
+    machine: str
+    requests: Resources
+    max_runtime: float | None
+    created: float
+
+
+class Trouble(NamedTuple):
+    """Why a pod does not start."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class PodState:
+    version: str
+    phase: str
+    bound: bool
+    has_finalizer: bool
+    deleting: bool
+    told_to_stop: str | None
+    """The reason in our own condition."""
+    running_since: float | None
+    finished_at: float | None
+    trouble: Trouble | None
+    ending: Ending | None
+
+
+def is_terminal(pod: Object) -> bool:
+    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+
+
+def has_finalizer(pod: Object) -> bool:
+    return names.FINALIZER in pod["metadata"].get("finalizers", ())
+
+
+def read_identity(pod: Object) -> Identity | None:
+    """None if it is no task's pod."""
+    metadata = pod["metadata"]
+    labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
+    owners = (each for each in metadata.get("ownerReferences", ()) if each["kind"] == "Job")
+    try:
+        max_runtime = annotations.get(names.MAX_RUNTIME_ANNOTATION)
+        return Identity(
+            next((each["uid"] for each in owners if each["apiVersion"].startswith(f"{names.GROUP}/")), None),
+            Owner(metadata["namespace"], labels[names.JOB_LABEL], annotations.get(names.USER_ANNOTATION)),
+            int(labels[names.INDEX_LABEL]),
+            int(annotations[names.ATTEMPT_ANNOTATION]),
+            pod["spec"].get("nodeName") or annotations[names.MACHINE_ANNOTATION],
+            Resources.of_pod(pod_requests(pod["spec"])),
+            max(0.0, float(max_runtime)) if max_runtime else None,
+            parse_time(metadata["creationTimestamp"]),
+        )
+    except (KeyError, ValueError):
+        return None
+
+
+def read_state(pod: Object) -> PodState:
+    status = pod.get("status", {})
+    conditions = {each["type"]: each for each in status.get("conditions", ())}
+    # Sidecars are killed when the main containers end, so the main ones come first and speak for the pod.
+    containers = [*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ())]
+    states = [each.get("state", {}) for each in containers]
+    ran = [state.get("running") or state.get("terminated") or {} for state in states]
+    started = [parse_time(each["startedAt"]) for each in ran if each.get("startedAt")]
+    finished = [parse_time(each["finishedAt"]) for each in ran if each.get("finishedAt")]
+    phase, told = status.get("phase", "Pending"), _true(conditions, names.STOP_CONDITION)
+    state = PodState(
+        version=pod["metadata"]["resourceVersion"],
+        phase=phase,
+        bound=bool(pod["spec"].get("nodeName")),
+        has_finalizer=has_finalizer(pod),
+        deleting="deletionTimestamp" in pod["metadata"],
+        told_to_stop=told.get("reason"),
+        # A container that failed to start is reported as started in 1970.
+        running_since=min((each for each in started if each > 0), default=None),
+        finished_at=max(finished, default=None),
+        trouble=_trouble(conditions, states) if phase == "Pending" else None,
+        ending=None,
+    )
+    over = is_terminal(pod) or (
+        state.deleting and (not state.bound or state.told_to_stop == StopReason.NODE_LOST)
+    )
+    return replace(state, ending=_ending(pod, state, conditions, states)) if over else state
+
+
+def vanished(state: PodState | None) -> Ending:
+    """The ending of a pod that went without showing one: someone removed the finalizer."""
+    return Ending(told_to_stop=(state and state.told_to_stop) or DELETED)
+
+
+def _true(conditions: dict[str, Object], kind: str) -> Object:
+    found = conditions.get(kind, {})
+    return found if found.get("status") == "True" else {}
+
+
+def _trouble(conditions: dict[str, Object], states: list[Object]) -> Trouble | None:
+    scheduled = conditions.get("PodScheduled", {})
+    if scheduled.get("status") == "False":
+        message = scheduled.get("message", "kube-scheduler did not bind it")
+        missing = re.search(r'persistentvolumeclaim "[^"]*" (not found|is being deleted)', message)
+        return Trouble(CONFIG_TROUBLE, missing[0]) if missing else Trouble(UNSCHEDULABLE, message)
+    for state in states:
+        waiting = state.get("waiting", {})
+        if kind := _WAITING.get(waiting.get("reason", "")):
+            return Trouble(kind, waiting.get("message") or waiting["reason"])
+    return None
+
+
+def _ending(pod: Object, state: PodState, conditions: dict[str, Object], states: list[Object]) -> Ending:
+    status = pod.get("status", {})
+    if state.told_to_stop in (MACHINE_REFUSED, CANNOT_START):
+        message = conditions[names.STOP_CONDITION].get("message", "")
+        return Ending(refusal=message, machine_at_fault=state.told_to_stop == MACHINE_REFUSED)
+    if status.get("message", "").startswith("Pod was rejected"):
+        return Ending(refusal=status["message"])
+    told = state.told_to_stop or _disruption(pod, state, conditions)
+    if state.phase == "Succeeded":
+        return Ending(0, told_to_stop=told)
+    failed: Object = next((end for each in states if (end := each.get("terminated")) and end["exitCode"]), {})
+    return Ending(
+        exit_code=failed.get("exitCode"),
+        reason=status.get("reason") or failed.get("reason") or "Error",
+        log_tail=(status.get("message") or failed.get("message") or "")[-_LOG_TAIL:],
+        told_to_stop=told,
+    )
+
+
+def _disruption(pod: Object, state: PodState, conditions: dict[str, Object]) -> str | None:
+    """Why someone else stopped the pod. A drain also marks pods that had ended already."""
+    if target := _true(conditions, "DisruptionTarget"):
+        by_kubelet = target.get("reason") == "TerminationByKubelet"
+        if by_kubelet or not _ended_before(state, target.get("lastTransitionTime")):
+            return "Disrupted"
+    # The kubelet's own, final deletion moves the timestamp, so it cannot tell whether a failure came first.
+    return DELETED if state.deleting and state.phase != "Succeeded" else None
+
+
+def _ended_before(state: PodState, time: str | None) -> bool:
+    return state.finished_at is not None and time is not None and state.finished_at < parse_time(time)

@@ -1,0 +1,157 @@
+"""Bringing a task's pod to where it should be: made, stopped, released or deleted."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from kuntur.api import names
+from kuntur.api.times import format_time
+from kuntur.controller.admission import STRICT, Admission, item_of, refusal_in
+from kuntur.controller.podspec import build_pod
+from kuntur.controller.podstate import CANNOT_START, IMAGE_TROUBLE, MACHINE_REFUSED, UNSCHEDULABLE
+from kuntur.controller.records import JobRecord, TaskPod
+from kuntur.controller.runtime import Runtime
+from kuntur.controller.status import shorten
+from kuntur.controller.writes import Lane
+from kuntur.kube.client import ApiError, Object, path
+from kuntur.scheduling.job import StopReason, Wait
+
+PATIENCE_SECONDS = 5.0
+"""A stuck pod is withdrawn after this long. kube-scheduler can lag behind room that was just freed."""
+
+STOP_MESSAGES = {
+    StopReason.SUSPEND: "the Job was suspended",
+    StopReason.NODE_LOST: "the node is gone, or was not ready for longer than the Policy's lostAfter",
+    StopReason.JOB_FAILED: "more of the Job's tasks failed than spec.maxFailures allows",
+    StopReason.MAX_RUNTIME: "it ran for longer than spec.maxRuntime",
+}
+
+
+class PodWrites:
+    def __init__(
+        self,
+        runtime: Runtime,
+        admission: Admission,
+        *,
+        exists: Callable[[TaskPod, Object], None],
+        not_made: Callable[[TaskPod], None],
+    ) -> None:
+        self._runtime = runtime
+        self._admission = admission
+        self._exists = exists
+        self._not_made = not_made
+
+    def reconcile(self, task: TaskPod, delay: float = 0) -> None:
+        purpose = (
+            "starting pods" if task.uid is None else "stopping pods" if task.attempt else "removing pods"
+        )
+        self._runtime.writes.submit(
+            Lane(purpose, task.namespace), task, partial(self._reconcile, task), delay
+        )
+
+    def release(self, task: TaskPod) -> None:
+        """Its outcome is stored, or of no interest. Keep it for its logs if the Job asks for that."""
+        task.releasable = True
+        record, state = task.record, task.state
+        if record and not record.gone and state and not state.deleting and task in record.pods:
+            if state.ending and state.ending.refusal is None:
+                record.kept.setdefault(state.phase, {})[task] = None
+                self.trim(record)
+            else:
+                task.unwanted = True
+        if task.unwanted or (state and state.has_finalizer):
+            self.reconcile(task)
+
+    def trim(self, record: JobRecord) -> None:
+        keep = record.job.spec.keep_pods
+        for phase, kept in record.kept.items():
+            while len(kept) > (keep.succeeded if phase == "Succeeded" else keep.failed):
+                oldest = next(iter(kept))
+                del kept[oldest]
+                oldest.unwanted = True
+                self.reconcile(oldest)
+
+    async def _reconcile(self, task: TaskPod) -> None:
+        if task.uid is None:
+            await self._create(task)
+            return
+        try:
+            if task.attempt:
+                await self._stop(task)
+            if task.releasable and not task.released and task.state and task.state.has_finalizer:
+                metadata = {"uid": task.uid, "$deleteFromPrimitiveList/finalizers": [names.FINALIZER]}
+                await self._runtime.client.patch(task.url, {"metadata": metadata}, "strategic")
+                task.released = True
+            if task.unwanted:
+                await self._delete(task)
+        except ApiError as error:
+            # The pod has gone, or its name has passed to another.
+            if error.status != 404 and "uid" not in str(error).lower():
+                raise
+
+    async def _create(self, task: TaskPod) -> None:
+        client = self._runtime.client
+        if task.sent and (found := await client.find(task.url)):
+            self._exists(task, found)
+            return
+        attempt, record = task.attempt, task.record
+        if attempt is None or record is None or task.uid is not None:
+            return
+        job = record.job
+        if record.gone or attempt.stopping or job.hold not in (None, task.despite):
+            self._not_made(task)
+            return
+        pod = build_pod(job, attempt, item_of(record, attempt.index), one_cpu=record.needs_one_cpu)
+        task.sent = True
+        try:
+            self._exists(task, await client.create(path("pods", task.namespace), pod, STRICT))
+        except ApiError as error:
+            if (refusal := refusal_in(error)) is None:
+                raise
+            if task.uid is None:
+                self._admission.hold(record, refusal)
+                self._not_made(task)
+
+    async def _stop(self, task: TaskPod) -> None:
+        """The condition comes first: it tells a restarted operator that the exit code means nothing."""
+        state = task.state
+        if state is None:
+            return
+        reason, message = self._cause_to_stop(task) or (state.told_to_stop, "")
+        if reason is None:
+            return
+        if state.told_to_stop is None or (reason == StopReason.NODE_LOST != state.told_to_stop):
+            condition = {
+                "type": names.STOP_CONDITION,
+                "status": "True",
+                "reason": reason,
+                "message": shorten(message),
+                "lastTransitionTime": format_time(time.time()),
+            }
+            # The version keeps the mark off a pod that has ended, or started, since we last saw it.
+            patch = {"metadata": {"resourceVersion": state.version}, "status": {"conditions": [condition]}}
+            await self._runtime.client.patch(f"{task.url}/status", patch, "strategic")
+        await self._delete(task)
+
+    def _cause_to_stop(self, task: TaskPod) -> tuple[str, str] | None:
+        assert task.attempt is not None
+        if reason := task.attempt.stopping:
+            return reason, STOP_MESSAGES[reason]
+        trouble, record = task.trouble, task.record
+        if trouble is None or record is None:
+            return None
+        if (rest := task.trouble_since + PATIENCE_SECONDS - time.monotonic()) > 0:
+            self.reconcile(task, rest)
+            return None
+        pulled_elsewhere = trouble.kind == IMAGE_TROUBLE and any(
+            each.running_since is not None for each in record.job.tasks.live.values()
+        )
+        if trouble.kind == UNSCHEDULABLE or pulled_elsewhere:
+            return MACHINE_REFUSED, trouble.message
+        self._admission.hold(record, Wait(*trouble))
+        return CANNOT_START, trouble.message
+
+    async def _delete(self, task: TaskPod) -> None:
+        if not (task.deleted or (task.state and task.state.deleting)):
+            await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}})
+            task.deleted = True

@@ -1,0 +1,70 @@
+"""Keeping the last valid Policy in force, also across restarts."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from kuntur.api.fields import causes
+from kuntur.api.names import POLICY_NAME
+from kuntur.api.policy import PolicySpec, PolicyStatus
+from kuntur.controller.runtime import Runtime
+from kuntur.controller.saved import Saved
+from kuntur.controller.status import as_stored, replace_status, url_of, validity
+from kuntur.controller.writes import Lane
+from kuntur.kube.client import Object
+
+log = logging.getLogger(__name__)
+
+
+class Policy:
+    def __init__(self, runtime: Runtime, changed: Callable[[], None]) -> None:
+        self._runtime = runtime
+        self._changed = changed
+        self._saved = Saved(runtime, "policy", version=1)
+        self._in_force: Object = {}
+        self._last_saved: Object = {}
+        self._body: Object | None = None
+        self._problem: str | None = None
+
+    async def load(self) -> None:
+        await self._saved.load(lambda document: self._enforce(document["spec"]))
+        self._last_saved = self._in_force
+
+    def observe(self, body: Object) -> None:
+        if body["metadata"]["name"] != POLICY_NAME:
+            return
+        self._body, known_problem, self._problem = body, self._problem, None
+        try:
+            self._enforce(body.get("spec") or {})
+        except ValidationError as error:
+            self._problem = "; ".join(causes(error))
+            if self._problem != known_problem:
+                log.warning("the Policy is invalid, so the last valid one stays in force: %s", self._problem)
+        self._runtime.writes.submit(Lane("policy"), self, self._write)
+
+    def forget(self, uid: str) -> None:
+        if self._body and self._body["metadata"]["uid"] == uid:
+            self._body = None
+
+    def _enforce(self, spec: Object) -> None:
+        if spec != self._in_force:
+            self._runtime.pool.set_policy(PolicySpec.model_validate(spec), time.time())
+            self._in_force = spec
+            self._runtime.pool_changed.set()
+            self._changed()
+
+    async def _write(self) -> None:
+        """It is saved before it is called valid, so whoever has waited for that may delete it."""
+        body, problem = self._body, self._problem
+        if (spec := self._in_force) != self._last_saved:
+            await self._saved.save({"spec": spec})
+            self._last_saved = spec
+        if body is None:
+            return
+        generation, stored = body["metadata"]["generation"], body.get("status", {})
+        conditions = [validity(problem, generation=generation, stored=stored)]
+        status = as_stored(PolicyStatus, {"observedGeneration": generation, "conditions": conditions})
+        if status != stored:
+            await replace_status(self._runtime.client, url_of("policies", name=POLICY_NAME), status)

@@ -1,0 +1,78 @@
+"""What the operator remembers of a Job and of a task's pod, beside what the pool does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from kuntur.controller.podstate import PodState, Trouble
+from kuntur.controller.status import url_of
+from kuntur.controller.writes import Lane
+from kuntur.kube.client import Object, path
+from kuntur.scheduling.job import Attempt, Job, Wait
+
+
+@dataclass(slots=True, eq=False)
+class JobRecord:
+    job: Job
+    generation: int
+    version: str
+    """The resourceVersion that goes with `status`."""
+    status: Object
+    """As stored."""
+    size: int
+    """The bytes that the Job takes without its status."""
+    gone: bool = False
+    next_report: float = 0.0
+
+    # Admission
+    needs_one_cpu: bool = False
+    item_lines: list[str] | None = None
+    item_uids: list[str] | None = None
+    item_count: int | None = None
+    refusals: int = 0
+    """In a row. Each doubles the time until the next check."""
+
+    pods: dict[TaskPod, None] = field(default_factory=dict)
+    unsaved: list[TaskPod] = field(default_factory=list)
+    """Pods that are counted in the pool but not yet in the stored status."""
+    kept: dict[str, dict[TaskPod, None]] = field(default_factory=dict)
+    """Finished pods by phase, oldest first."""
+
+    @property
+    def url(self) -> str:
+        return url_of("jobs", self.job.owner.namespace, self.job.owner.job)
+
+    def lane(self, purpose: str) -> Lane:
+        return Lane(purpose, self.job.owner.namespace)
+
+
+@dataclass(slots=True, eq=False)
+class TaskPod:
+    namespace: str
+    name: str
+    record: JobRecord | None
+    """None if its Job is gone."""
+    attempt: Attempt | None = None
+    """While it holds room."""
+    uid: str | None = None
+    """None until the pod is known to exist."""
+    state: PodState | None = None
+    """None until the watch has shown it."""
+
+    sent: bool = False
+    """A request to create it has gone out, and may have taken effect."""
+    despite: Wait | None = None
+    """The hold that it was started to test."""
+    trouble: Trouble | None = None
+    trouble_since: float = 0.0
+    deleted_alive: bool = False
+
+    releasable: bool = False
+    """Nothing is lost any more if it goes, so it needs no finalizer."""
+    unwanted: bool = False
+    released: bool = False
+    deleted: bool = False
+
+    @property
+    def url(self) -> str:
+        return path("pods", self.namespace, self.name)

@@ -1,0 +1,57 @@
+"""Telling people what became of attempts, through Events, metrics and the Machines."""
+
+import time
+from collections.abc import Callable
+
+from kuntur.controller.events import Events
+from kuntur.controller.metrics import Metrics
+from kuntur.controller.podwrites import STOP_MESSAGES
+from kuntur.controller.records import JobRecord
+from kuntur.scheduling.job import Attempt
+from kuntur.scheduling.outcomes import Ending, Outcome
+
+_BY_OTHERS = {"Deleted": "its pod was deleted", "Disrupted": "Kubernetes evicted its pod"}
+_EVICTIONS = {**{str(reason): words for reason, words in STOP_MESSAGES.items()}, **_BY_OTHERS}
+
+
+class Reports:
+    def __init__(self, events: Events, metrics: Metrics, machine_changed: Callable[[str], None]) -> None:
+        self.machine_changed = machine_changed
+        self._events = events
+        self._metrics = metrics
+
+    def started(self, record: JobRecord, attempt: Attempt) -> None:
+        self.machine_changed(attempt.machine.name)
+        if attempt.number == 0:
+            self._metrics.task_wait.observe(max(0, attempt.booked_at - record.job.created))
+        self._events.note(record, "Matched", _named(attempt))
+
+    def ended(
+        self, record: JobRecord | None, attempt: Attempt, ending: Ending, outcome: Outcome | None
+    ) -> None:
+        self.machine_changed(attempt.machine.name)
+        if record is None:
+            return
+        task = _named(attempt)
+        match outcome:
+            case Outcome.EVICTED:
+                # Anyone who may write a pod's status could make up a reason, and with it a series.
+                reason = ending.told_to_stop if ending.told_to_stop in _EVICTIONS else "Disrupted"
+                self._metrics.evictions.labels(reason).inc()
+                self._metrics.evicted_work.inc(max(0, time.time() - (attempt.running_since or time.time())))
+                self._events.note(record, "Evicted", f"{task} was stopped: {_EVICTIONS[reason or '']}")
+            case Outcome.REFUSED:
+                self._events.note(
+                    record, "Withdrawn", f"{task} could not start: {ending.refusal}", warning=True
+                )
+            case Outcome.REQUEUED:
+                self._events.note(record, "Requeued", f"{task} exited with {ending.exit_code}")
+            case Outcome.RETRIED | Outcome.FAILED:
+                code = "" if ending.exit_code is None else f", exit code {ending.exit_code}"
+                reason = "Retrying" if outcome is Outcome.RETRIED else "TaskFailed"
+                cause = ending.told_to_stop or ending.reason
+                self._events.note(record, reason, f"{task} failed: {cause}{code}", warning=True)
+
+
+def _named(attempt: Attempt) -> str:
+    return f"task {attempt.index} on {attempt.machine.name}"

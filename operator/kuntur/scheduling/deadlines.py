@@ -1,0 +1,39 @@
+"""Things that fall due at a known time."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Deadlines(Generic[T]):
+    """At most one time for each subject."""
+
+    def __init__(self) -> None:
+        self._entries: dict[T, tuple[float, int, T]] = {}
+        self._heap: list[tuple[float, int, T]] = []
+        self._serial = itertools.count()
+
+    def set(self, subject: T, at: float) -> None:
+        entry = self._entries[subject] = at, next(self._serial), subject
+        heapq.heappush(self._heap, entry)
+        if len(self._heap) > 2 * len(self._entries) + 64:
+            self._heap = sorted(self._entries.values())
+
+    def cancel(self, subject: T) -> None:
+        self._entries.pop(subject, None)
+
+    def earliest(self) -> float:
+        heap = self._heap
+        while heap and self._entries.get(heap[0][2]) is not heap[0]:
+            heapq.heappop(heap)
+        return heap[0][0] if heap else math.inf
+
+    def pop_due(self, now: float) -> Iterator[T]:
+        while self.earliest() <= now:
+            subject = heapq.heappop(self._heap)[2]
+            del self._entries[subject]
+            yield subject

@@ -1,0 +1,39 @@
+"""Why a job cannot run as written."""
+
+from collections.abc import Iterable
+
+from kuntur.api.job import JobSpec
+from kuntur.api.policy import PolicySpec
+from kuntur.api.template import priority_class_problems
+from kuntur.scheduling.job import Job, Wait
+from kuntur.scheduling.resources import WEIGHT_UNIT
+
+
+def invalid(problems: Iterable[str]) -> Wait | None:
+    message = "; ".join(problems)
+    return Wait("InvalidSpec", message) if message else None
+
+
+def bad_items(error: Exception) -> Wait:
+    return Wait("InvalidItems", f"spec.itemsFrom: {error}")
+
+
+def flaw(spec: JobSpec) -> Wait | None:
+    """What is wrong with the spec itself."""
+    return invalid(spec.problems())
+
+
+def breach(job: Job, policy: PolicySpec) -> Wait | None:
+    """What the Policy has against the job."""
+    if policy.fair_share.submitter == "User" and not job.spec.user:
+        return invalid(["spec.user: required, since the Policy shares by User; submit the Job again with it"])
+    if job.needs is None or job.submitter is None:
+        return None
+    for ceiling in job.submitter.ceilings:
+        if job.weight > ceiling.limit:
+            return Wait(
+                "ExceedsCeiling",
+                f"one task weighs {job.weight / WEIGHT_UNIT:g},"
+                f" and the ceiling of {ceiling.name} is {ceiling.limit / WEIGHT_UNIT:g}",
+            )
+    return invalid(priority_class_problems(job.spec.template["spec"], policy.priority_classes))

@@ -1,0 +1,155 @@
+"""A job, and an attempt at one of its tasks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from kuntur.api.job import JobSpec, Phase
+from kuntur.api.pods import Needs
+from kuntur.scheduling.machine import Machine
+from kuntur.scheduling.resources import Resources
+from kuntur.scheduling.tasks import Tasks
+
+if TYPE_CHECKING:
+    from kuntur.scheduling.jobqueue import Turn
+    from kuntur.scheduling.matchmaking import Match
+    from kuntur.scheduling.submitters import Submitter
+
+VACATE_SECONDS = 120
+"""From SIGTERM to SIGKILL, unless the template asks for less."""
+
+
+class Owner(NamedTuple):
+    """Whose work it is. The Policy decides how much of this names the submitter."""
+
+    namespace: str
+    job: str
+    user: str | None = None
+
+
+class Wait(NamedTuple):
+    """Why tasks do not start."""
+
+    reason: str
+    message: str
+
+
+SUSPENDED = Wait("Suspended", "spec.suspend is true")
+
+
+class StopReason(StrEnum):
+    SUSPEND = "Suspend"
+    NODE_LOST = "NodeLost"
+    JOB_FAILED = "JobFailed"
+    MAX_RUNTIME = "MaxRuntime"
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    uid: str
+    owner: Owner
+    created: float
+    spec: JobSpec
+    tasks: Tasks = field(default_factory=Tasks)
+    finished_at: float | None = None
+    given_up: bool = False
+    """It went past maxFailures."""
+
+    # What its tasks ask for. Nothing starts until the pod has been admitted.
+    needs: Needs | None = None
+    requests: Resources = field(default_factory=Resources)
+    weight: int = 0
+
+    # Three sources of a hold: the spec alone, the spec under the Policy, and the cluster.
+    flaw: Wait | None = None
+    breach: Wait | None = None
+    refusal: Wait | None = None
+    trial: bool = False
+    """One task may start despite the refusal, to see whether its cause is gone."""
+
+    # What keeps it back for a while.
+    paused_until: float | None = None
+    pauses: int = 0
+    avoided: dict[str, float] = field(default_factory=dict)
+    """Machines that refused one of its pods, and until when."""
+    last_refusal: str = ""
+
+    # Its place in fair share.
+    serial: int = 0
+    submitter: Submitter | None = None
+    allocated: int = 0
+    served: tuple[float, int] = (0.0, 0)
+    """When it last had room or was submitted, then the number of its last start."""
+    turn: Turn | None = None
+    """Its key in its submitter's queue, while it is there."""
+    match: Match | None = None
+    wait: Wait | None = None
+
+    @property
+    def hold(self) -> Wait | None:
+        return SUSPENDED if self.spec.suspend else self.flaw or self.breach or self.refusal
+
+    @property
+    def explanation(self) -> Wait | None:
+        """Why the job has failed, or else why it waits."""
+        if self.given_up:
+            return Wait(
+                "MaxFailures", f"more tasks failed than spec.maxFailures allows ({self.spec.max_failures})"
+            )
+        if self.phase == "Failed":
+            return Wait("TasksFailed", f"{len(self.tasks.failed)} of {len(self.tasks.selected)} tasks failed")
+        return self.hold or self.wait if self.finished_at is None else None
+
+    @property
+    def wants_room(self) -> bool:
+        return (
+            self.submitter is not None
+            and self.needs is not None
+            and len(self.tasks.live) < self.spec.max_running
+            and self.tasks.idle > 0
+            and self.paused_until is None
+            and not self.given_up
+            and ((hold := self.hold) is None or (self.trial and hold is self.refusal))
+        )
+
+    @property
+    def demand(self) -> int:
+        """The weight that it would hold if room were free."""
+        live = len(self.tasks.live)
+        more = min(self.tasks.idle, self.spec.max_running - live) if self.wants_room else 0
+        return self.allocated + more * self.weight
+
+    @property
+    def phase(self) -> Phase:
+        if self.finished_at is not None:
+            return "Failed" if self.tasks.failed else "Succeeded"
+        if self.hold:
+            return "Held"
+        return "Running" if self.tasks.live else "Idle"
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """It holds room, and is charged, from the decision to start it until its pod has ended."""
+
+    job: Job | None
+    """None once the job is gone."""
+    owner: Owner
+    index: int
+    number: int
+    machine: Machine
+    requests: Resources
+    booked_at: float
+    max_runtime: float | None = None
+    running_since: float | None = None
+    stopping: StopReason | None = None
+    weight: int = 0
+    submitter: Submitter | None = None
+
+
+def grace_period(spec: JobSpec) -> int:
+    asked: int | None = spec.template["spec"].get("terminationGracePeriodSeconds")
+    # With no grace at all, a deletion would not wait for the containers to end.
+    return VACATE_SECONDS if asked is None else max(1, min(asked, VACATE_SECONDS))

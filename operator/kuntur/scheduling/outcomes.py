@@ -1,0 +1,100 @@
+"""What the end of an attempt means for its task and its job."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kuntur.api.job import Failure
+from kuntur.scheduling.job import Attempt, Job, StopReason
+from kuntur.scheduling.tasks import Tries
+
+AVOID_SECONDS = 300.0
+_BRIEF_SECONDS = 10.0
+_LONGEST_PAUSE = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What was seen when an attempt ended."""
+
+    exit_code: int | None = None
+    reason: str = "Error"
+    log_tail: str = ""
+    told_to_stop: str | None = None
+    """Why it was told to stop, by Kuntur or by anyone else."""
+    refusal: str | None = None
+    """Why it could not start."""
+    machine_at_fault: bool = True
+    """Whether another machine might not have refused it."""
+
+
+class Outcome(Enum):
+    SUCCEEDED = auto()
+    FAILED = auto()
+    RETRIED = auto()
+    REQUEUED = auto()
+    EVICTED = auto()
+    REFUSED = auto()
+
+
+def count(job: Job, attempt: Attempt, ending: Ending, now: float) -> Outcome:
+    """Record the end of an attempt that is no longer live."""
+    tasks, index = job.tasks, attempt.index
+    tries = tasks.tries(index)
+    outcome = _judge(job, tries, ending)
+    if outcome in (Outcome.FAILED, Outcome.RETRIED):
+        tries = Tries(tries.ended, tries.failures + 1, attempt.machine.name)
+        tasks.note_failure(_failure(attempt, ending))
+    if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
+        tasks.finish(index, succeeded=outcome is Outcome.SUCCEEDED)
+    else:
+        tasks.put_back(index, tries._replace(ended=attempt.number + 1))
+    if outcome is Outcome.EVICTED:
+        tasks.evictions += 1
+    if ending.refusal is not None and ending.machine_at_fault:
+        job.avoided.setdefault(attempt.machine.name, now + AVOID_SECONDS)
+        job.last_refusal = ending.refusal
+    _pace(job, attempt, ending, outcome, now)
+    return outcome
+
+
+def _judge(job: Job, tries: Tries, ending: Ending) -> Outcome:
+    codes = job.spec.exit_codes
+    if ending.refusal is not None:
+        return Outcome.REFUSED
+    if ending.told_to_stop is None:
+        if ending.exit_code == 0:
+            return Outcome.SUCCEEDED
+        if ending.exit_code in codes.requeue:
+            return Outcome.REQUEUED
+        if ending.exit_code in codes.no_retry:
+            return Outcome.FAILED
+    elif ending.told_to_stop != StopReason.MAX_RUNTIME:
+        return Outcome.EVICTED
+    return Outcome.RETRIED if tries.failures < job.spec.retries else Outcome.FAILED
+
+
+def _failure(attempt: Attempt, ending: Ending) -> Failure:
+    return Failure.model_validate(
+        {
+            "index": attempt.index,
+            "attempt": attempt.number,
+            "machine": attempt.machine.name,
+            "exitCode": ending.exit_code,
+            "reason": str(ending.told_to_stop or ending.reason),
+            "logTail": ending.log_tail,
+        }
+    )
+
+
+def _pace(job: Job, attempt: Attempt, ending: Ending, outcome: Outcome, now: float) -> None:
+    """Nothing limits free requeues, so a job whose attempts come straight back pauses, longer each time."""
+    ran = 0 if attempt.running_since is None else now - attempt.running_since
+    if outcome is Outcome.SUCCEEDED or ran >= _BRIEF_SECONDS:
+        job.pauses = 0
+    elif (
+        outcome in (Outcome.REQUEUED, Outcome.EVICTED, Outcome.REFUSED)
+        and ending.told_to_stop not in (StopReason.SUSPEND, StopReason.NODE_LOST)
+        and job.paused_until is None
+    ):
+        job.paused_until = now + min(2.0**job.pauses, _LONGEST_PAUSE)
+        job.pauses = min(job.pauses + 1, 16)

@@ -1,0 +1,152 @@
+"""The input of a simulation. What the API server would refuse is refused here, with every cause at once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_snake
+
+from kuntur.api.emulation import submit_at
+from kuntur.api.fields import Model, Name, causes
+from kuntur.api.job import IMMUTABLE, JobSpec
+from kuntur.api.machine import MachineSpec
+from kuntur.api.names import API_VERSION, GROUP, POLICY_NAME
+from kuntur.api.policy import PolicySpec
+from kuntur.errors import UserError
+from kuntur.simulator.documents import Document, read_documents
+from kuntur.simulator.scenario import Scenario
+
+_SPECS: dict[str, type[Model]] = {
+    "Job": JobSpec,
+    "Machine": MachineSpec,
+    "Policy": PolicySpec,
+    "Scenario": Scenario,
+}
+
+
+class Applied(NamedTuple):
+    """One `kubectl apply`, this many seconds into the run."""
+
+    at: float
+    namespace: str
+    name: str
+    spec: Model
+
+
+@dataclass
+class Manifests:
+    scenario: Scenario
+    applied: list[Applied]
+    """In order of time."""
+    config_maps: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
+    """A line for each document that has no part in a simulation."""
+
+
+class _Metadata(Model):
+    model_config = ConfigDict(extra="ignore")
+    name: Name | None = None
+    namespace: Name = "default"
+    annotations: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Object(Model):
+    api_version: str
+    kind: str
+    metadata: _Metadata = Field(default_factory=_Metadata)
+    spec: Any = Field(default_factory=dict)
+    status: Any = None
+
+
+class _ConfigMap(Model):
+    model_config = ConfigDict(extra="ignore")
+    metadata: _Metadata
+    data: dict[str, str] = Field(default_factory=dict)
+
+
+def read_manifests(paths: Iterable[Path]) -> Manifests:
+    documents: list[Document] = []
+    problems: list[str] = []
+    for path in paths:
+        try:
+            documents += read_documents(path)
+        except UserError as error:
+            problems += error.args
+    if problems:
+        raise UserError(*problems)
+    return parse_manifests(documents)
+
+
+def parse_manifests(documents: Iterable[Document]) -> Manifests:
+    placed: list[tuple[str, Applied]] = []
+    config_maps, skipped, problems = {}, [], []
+    for place, body in documents:
+        try:
+            version, kind = _type_of(body)
+            if version.lower().startswith(GROUP) or kind in _SPECS:
+                placed.append((place, _parse(body)))
+            elif kind == "ConfigMap":
+                metadata = _ConfigMap.model_validate(body).metadata
+                config_maps[metadata.namespace, metadata.name or ""] = body
+            elif kind != "Namespace":
+                skipped.append(f"{place}: a {kind} has no effect on a simulation")
+        except ValidationError as error:
+            problems += [f"{place}: {cause}" for cause in causes(error, "")]
+        except ValueError as error:
+            problems += [f"{place}: {cause}" for cause in error.args]
+    placed.sort(key=lambda each: each[1].at)
+    scenarios = [each.spec for _, each in placed if isinstance(each.spec, Scenario)]
+    problems += _conflicts(placed, scenarios)
+    if not problems and not scenarios:
+        problems.append("no document of kind Scenario says which nodes there are and how long to run")
+    if problems:
+        raise UserError(*problems)
+    applied = [each for _, each in placed if not isinstance(each.spec, Scenario)]
+    return Manifests(scenarios[0], applied, config_maps, skipped)
+
+
+def _type_of(body: Any) -> tuple[str, str]:
+    if not (isinstance(body, dict) and body.get("apiVersion") and body.get("kind")):
+        raise ValueError("not a manifest: it needs apiVersion and kind")
+    return str(body["apiVersion"]), str(body["kind"])
+
+
+def _parse(body: dict[str, Any]) -> Applied:
+    version, kind = _type_of(body)
+    if kind not in _SPECS:
+        raise ValueError(f"kind: {kind} is not one of {', '.join(_SPECS)}")
+    if version != API_VERSION:
+        raise ValueError(f"apiVersion: a {kind} of Kuntur's has {API_VERSION}, not {version}")
+    parsed = _Object.model_validate(body)
+    metadata, name = parsed.metadata, parsed.metadata.name or ""
+    if not name and kind != "Scenario":
+        raise ValueError("metadata.name: required")
+    if kind == "Policy" and name != POLICY_NAME:
+        raise ValueError(f"metadata.name: the one Policy is named {POLICY_NAME}")
+    if kind == "Job" and len(name) > 63:
+        raise ValueError("metadata.name: 63 characters is the most")
+    try:
+        spec = _SPECS[kind].model_validate(parsed.spec)
+    except ValidationError as error:
+        raise ValueError(*(f"{kind} {name}".strip() + f": {cause}" for cause in causes(error))) from None
+    return Applied(submit_at(metadata.annotations), metadata.namespace if kind == "Job" else "", name, spec)
+
+
+def _conflicts(placed: list[tuple[str, Applied]], scenarios: list[Scenario]) -> Iterator[str]:
+    nodes = {name for scenario in scenarios for each in scenario.nodes for name in each.names}
+    latest: dict[object, tuple[str, Applied]] = {}
+    for place, each in placed:
+        kind = type(each.spec)
+        if kind is MachineSpec and scenarios and each.name not in nodes:
+            yield f"{place}: Machine {each.name} is not among the Scenario's nodes"
+        key = kind if kind is Scenario else (kind, each.namespace, each.name)
+        earlier_place, earlier = latest.get(key, ("", None))
+        latest[key] = place, each
+        if earlier is not None and (kind is Scenario or earlier.at == each.at):
+            yield f"{place}: the same object as at {earlier_place}"
+        elif earlier is not None and kind is JobSpec:
+            for name in IMMUTABLE:
+                if getattr(earlier.spec, to_snake(name)) != getattr(each.spec, to_snake(name)):
+                    yield f"{place}: Job {each.name}: spec.{name} cannot differ from that at {earlier_place}"

@@ -1,0 +1,182 @@
+"""Plays the part of the cluster: it feeds the pool, runs cycles and carries out their decisions."""
+
+import dataclasses
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from kuntur.api.emulation import KILLED, Behaviour
+from kuntur.api.items import config_map_lines
+from kuntur.api.job import JobSpec
+from kuntur.api.machine import MachineSpec
+from kuntur.api.pods import pod_needs
+from kuntur.api.policy import PolicySpec
+from kuntur.api.template import requests_cpu, template_problems, with_one_cpu
+from kuntur.scheduling import holds
+from kuntur.scheduling.deadlines import Deadlines
+from kuntur.scheduling.job import Attempt, Job, Owner, StopReason, grace_period
+from kuntur.scheduling.negotiation import negotiate
+from kuntur.scheduling.outcomes import Ending
+from kuntur.scheduling.pool import Pool
+from kuntur.simulator.manifests import Applied, Manifests
+from kuntur.simulator.scenario import NodeEvent
+
+Event = dict[str, Any]
+
+
+class Simulation:
+    def __init__(self, manifests: Manifests, record: Callable[[Event], object] | None = None) -> None:
+        scenario = manifests.scenario
+        self.pool = Pool()
+        self.jobs: dict[tuple[str, str], Job] = {}
+        self.start = self.now = scenario.start
+        self.cycles = 0
+        self.cycle_seconds = 0.0
+        self._end = scenario.start + scenario.duration
+        self._record = record
+        self._config_maps = manifests.config_maps
+        self._behaviours: dict[Owner, Behaviour] = {}
+        self._script: Deadlines[Callable[[], object]] = Deadlines()
+        self._unapplied = 0
+        self._exits: Deadlines[Attempt] = Deadlines()
+        self._endings: dict[Attempt, tuple[float, int]] = {}
+        self._unreported: defaultdict[str, list[Attempt]] = defaultdict(list)
+        self._next_cycle = self.now
+        for nodes in scenario.nodes:
+            for node in nodes.nodes():
+                self.pool.machines.set_node(node.name, node)
+        for applied in manifests.applied:
+            self._unapplied += applied.at <= scenario.duration
+            self.at(applied.at, partial(self._apply, applied))
+        for event in scenario.events:
+            self.at(event.at, partial(self._change_node, event))
+
+    def at(self, seconds: float, action: Callable[[], object]) -> None:
+        """Do something this long after the start, before that instant's cycle."""
+        self._script.set(action, self.start + seconds)
+
+    def run(self) -> None:
+        while self.step():
+            pass
+
+    def step(self) -> bool:
+        """Go to the next instant, apply all that is due and run its cycle. False once the run is over."""
+        if self.cycles and not (self.pool.jobs or self._endings or self._unapplied):
+            return False
+        due = min(self._script.earliest(), self._exits.earliest(), self._next_cycle)
+        self.now = max(self.now, min(due, self._end))
+        if due > self._end:
+            return False
+        for attempt in self._exits.pop_due(self.now):
+            self._exit(attempt)
+        for action in self._script.pop_due(self.now):
+            action()
+        self._cycle()
+        return True
+
+    def _cycle(self) -> None:
+        began = time.process_time()
+        decisions = negotiate(self.pool, self.now)
+        self.cycle_seconds += time.process_time() - began
+        self.cycles += 1
+        self._next_cycle = decisions.next_cycle
+        for attempt in decisions.stops:
+            self._signal(attempt)
+        for attempt in decisions.starts:
+            behaviour = self._behaviours[attempt.owner]
+            self._note("start", attempt)
+            self.pool.began(attempt, self.now)
+            self._plan_exit(attempt, self.now + behaviour.runtime, behaviour.exit_code)
+        # Beginning may have set a deadline that the cycle could not know of.
+        self._next_cycle = min(self._next_cycle, self.pool.overruns.earliest())
+
+    def _signal(self, attempt: Attempt) -> None:
+        behaviour = self._behaviours[attempt.owner]
+        if attempt.stopping is not StopReason.MAX_RUNTIME:
+            self._note("evict", attempt, reason=str(attempt.stopping))
+        if attempt.stopping is StopReason.NODE_LOST or not behaviour.ignore_sigterm or not attempt.job:
+            self._plan_exit(attempt, self.now, behaviour.signalled_exit_code)
+        elif (killed_at := self.now + grace_period(attempt.job.spec)) < self._endings[attempt][0]:
+            self._plan_exit(attempt, killed_at, KILLED)
+
+    def _plan_exit(self, attempt: Attempt, at: float, exit_code: int) -> None:
+        self._endings[attempt] = at, exit_code
+        self._exits.set(attempt, at)
+
+    def _exit(self, attempt: Attempt) -> None:
+        node = attempt.machine.node
+        if node and node.unready_since is not None and attempt.stopping is not StopReason.NODE_LOST:
+            self._unreported[node.name].append(attempt)
+            return
+        _, exit_code = self._endings.pop(attempt)
+        if attempt.stopping is None:
+            self._note("finish", attempt, exitCode=exit_code)
+        elif attempt.stopping is StopReason.MAX_RUNTIME:
+            self._note("finish", attempt, exitCode=exit_code, reason=str(attempt.stopping))
+        self.pool.end(attempt, Ending(exit_code, told_to_stop=attempt.stopping), self.now)
+
+    def _note(self, event: str, attempt: Attempt, **more: object) -> None:
+        if self._record:
+            self._record(
+                {
+                    "time": round(self.now - self.start, 6),
+                    "event": event,
+                    "namespace": attempt.owner.namespace,
+                    "job": attempt.owner.job,
+                    "index": attempt.index,
+                    "machine": attempt.machine.name,
+                    **more,
+                }
+            )
+
+    def _change_node(self, event: NodeEvent) -> None:
+        node = self.pool.machines.by_name[event.machine].node
+        assert node is not None
+        if event.cordoned is not None:
+            node = dataclasses.replace(node, cordoned=event.cordoned)
+        if event.ready is not None and event.ready != (node.unready_since is None):
+            node = dataclasses.replace(node, unready_since=None if event.ready else self.now)
+        self.pool.machines.set_node(node.name, node)
+        for attempt in self._unreported.pop(node.name, ()):
+            if attempt in self._endings:
+                self._exits.cancel(attempt)
+                self._exit(attempt)
+
+    def _apply(self, applied: Applied) -> None:
+        self._unapplied -= 1
+        match applied.spec:
+            case PolicySpec():
+                self.pool.set_policy(applied.spec, self.now)
+            case MachineSpec():
+                self.pool.machines.set_terms(applied.name, applied.spec)
+            case JobSpec() if job := self.jobs.get((applied.namespace, applied.name)):
+                self.pool.update_job(job, applied.spec, self.now)
+            case JobSpec():
+                owner = Owner(applied.namespace, applied.name, applied.spec.user)
+                job = Job(f"{applied.namespace}/{applied.name}", owner, self.now, applied.spec)
+                self.jobs[applied.namespace, applied.name] = job
+                self.pool.add_job(job, self.now)
+                self._admit(job)
+
+    def _admit(self, job: Job) -> None:
+        template = job.spec.template
+        if template_problems(template):
+            return
+        try:
+            annotations = (template.get("metadata") or {}).get("annotations") or {}
+            self._behaviours[job.owner] = Behaviour.from_annotations(annotations)
+        except ValueError as error:
+            self.pool.refuse_job(job, holds.invalid([f"spec.template: {error}"]))
+            return
+        try:
+            if sources := job.spec.items_from:
+                found = ((self._config_maps.get((job.owner.namespace, each.name)), each) for each in sources)
+                size = sum(len(config_map_lines(body, each.name, each.key)) for body, each in found)
+                self.pool.size_job(job, size)
+        except ValueError as error:
+            self.pool.refuse_job(job, holds.bad_items(error))
+            return
+        admitted = template if requests_cpu(template["spec"]) else with_one_cpu(template)
+        self.pool.admit_job(job, pod_needs(admitted["spec"]))
