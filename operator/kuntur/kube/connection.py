@@ -5,13 +5,16 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.request import getproxies
 
 import yaml
 from kubernetes import client, config
+from kubernetes.client.rest import should_bypass_proxies
 
 from kuntur.errors import UserError
 
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_LOOPBACK = "localhost,127.0.0.0/8,::1"
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,7 @@ def connect(*, kubeconfig: Path | None = None, context: str | None = None) -> Co
             namespace = _POD_NAMESPACE.read_text().strip()
         else:
             files = files or "~/.kube/config"
-            loader.load_kube_config(files, context, client_configuration=settings, persist_config=False)
-            contexts, current = loader.list_kube_config_contexts(files)
-            chosen = next((each for each in contexts if each["name"] == context), current)
-            namespace = chosen["context"].get("namespace", "default")
+            namespace = _load_kubeconfig(files, context, settings)
         tls = _tls(settings)
     except (loader.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError, AttributeError) as error:
         cause = " ".join(str(error).split())
@@ -51,8 +51,29 @@ def connect(*, kubeconfig: Path | None = None, context: str | None = None) -> Co
             f"cannot use {files or 'the service account'}: {cause} (set KUBECONFIG or --context)"
         ) from error
     return Connection(
-        settings.host.rstrip("/"), namespace, tls, settings.tls_server_name, settings.proxy, settings
+        settings.host.rstrip("/"), namespace, tls, settings.tls_server_name, _proxy(settings), settings
     )
+
+
+def _load_kubeconfig(files: str, context: str | None, settings: Any) -> str:
+    """Fill in the settings, and return the context's namespace."""
+    library: Any = config.kube_config
+    merged = library.KubeConfigMerger(files).config
+    if merged is None:
+        raise ValueError("there is no such file")
+    loader = library.KubeConfigLoader(merged, active_context=context, config_base_path=None)
+    settings.host = ""  # the library's default would get our token sent to localhost, in the clear
+    loader.load_and_set(settings)
+    if not settings.host:
+        raise ValueError("its cluster has no server")
+    return str(loader.current_context["context"].get("namespace") or "default")
+
+
+def _proxy(settings: Any) -> str | None:
+    """As for kubectl: the kubeconfig's proxy always holds, the environment's not for loopback or NO_PROXY."""
+    proxy: str | None = settings.proxy
+    exempt = should_bypass_proxies(settings.host, f"{_LOOPBACK},{settings.no_proxy or ''}")
+    return None if exempt and proxy in getproxies().values() else proxy
 
 
 def _tls(settings: Any) -> ssl.SSLContext:
