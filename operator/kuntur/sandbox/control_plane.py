@@ -52,6 +52,8 @@ class ControlPlane:
 
     async def start(self, *, crds: bool = True) -> None:
         self._credentials.issue(self._port)
+        for name in flags.ETCD_SOCKETS:  # a killed etcd leaves them, and the next one could not listen
+            (self.folder.etcd / name).unlink(missing_ok=True)
         self._start_program("etcd", flags.etcd())
         await self.start_api_server()
         self._start_program(SCHEDULER, flags.scheduler(self.folder))

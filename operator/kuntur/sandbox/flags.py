@@ -4,8 +4,8 @@ from kuntur.sandbox.credentials import CONTROLLERS, HOST, SCHEDULER, Credentials
 from kuntur.sandbox.folder import Folder
 
 # Sockets in the private folder, out of other users' reach. etcd wants their names to look like host:port.
-_CLIENT_SOCKET = "unix://localhost:1"
-_PEER_SOCKET = "unix://localhost:2"
+ETCD_SOCKETS = ("localhost:1", "localhost:2")
+_CLIENT_SOCKET, _PEER_SOCKET = (f"unix://{name}" for name in ETCD_SOCKETS)
 
 # The node lifecycle controller is left out: it would need a heartbeat from every emulated node.
 _CONTROLLERS = [
