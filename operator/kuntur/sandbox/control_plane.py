@@ -133,7 +133,12 @@ class ControlPlane:
         self.processes.start(name, [str(self._programs / name), *arguments], {})
 
     def _start_module(self, name: str, arguments: list[str], *, user: str) -> None:
-        environment = {**os.environ, "KUBECONFIG": str(self.folder.kubeconfig(user))}
+        environment = {
+            **os.environ,
+            "KUBECONFIG": str(self.folder.kubeconfig(user)),
+            # The client library copies certificates to temporary files, which a killed process leaves behind.
+            "TMPDIR": str(self.folder.keys),
+        }
         self.processes.start(name, [sys.executable, "-m", *arguments], environment)
 
     def check_running(self, *names: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -54,6 +55,8 @@ class Folder:
             self._prepare(new=new)
             yield
         except OSError as error:
+            if error.errno in (errno.EIO, errno.EPIPE) and not error.filename:
+                raise  # our output was closed, which is no fault of the folder
             raise UserError(f"cannot use {error.filename or self.root}: {error.strerror}") from error
         finally:
             if descriptor is not None:
