@@ -29,13 +29,16 @@ from kuntur.classad.syntax import (
 )
 from kuntur.classad.values import ERROR, UNDEFINED, Ad, Value, truth
 
-_STEPS_PER_CALL = 3
+_STEPS_PER_CALL = 4
 _STEPS_PER_REFERENCE = 1
 
 
 def count_steps(tree: Node) -> int:
     """The price of evaluating every node once. Work that depends on the values is charged as it happens."""
-    return sum([_STEPS_PER_CALL if isinstance(node, Call | Record) else 1 for node in tree.walk()])
+    if isinstance(tree, Record):
+        # Its attributes are paid for when they are read.
+        return _STEPS_PER_CALL
+    return (_STEPS_PER_CALL if isinstance(tree, Call) else 1) + sum(map(count_steps, tree.children))
 
 
 def compile_formulas(record: Record, *, nested: bool) -> dict[str, Formula]:

@@ -13,7 +13,8 @@ from kuntur.classad.signatures import Signer
 from kuntur.classad.syntax import ExpressionError
 from kuntur.classad.values import ERROR, Ad, Value, truth
 
-_CACHED_EXPRESSIONS = 1024
+# The longest expressions take megabytes once compiled, and the cache outlives the jobs that brought them.
+_CACHED_EXPRESSIONS = 128
 
 
 class Expression:

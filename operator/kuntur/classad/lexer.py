@@ -116,5 +116,7 @@ def _describe_stray(character: str) -> str:
         return 'found a curly quote; write a straight one (")'
     if character == "$":
         return 'found "$"; macros are not expanded, so write the value or an attribute\'s name'
+    if "\udc80" <= character <= "\udcff":
+        return "found a byte that is not UTF-8; save the text as UTF-8"
     shown = f'"{character}"' if character.isprintable() else f"U+{ord(character):04X}"
     return f"unexpected character {shown}"

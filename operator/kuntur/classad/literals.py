@@ -1,7 +1,6 @@
 """Writes values as ClassAd text."""
 
 import math
-from collections.abc import Callable
 
 from kuntur.classad.lexer import ESCAPES, is_plain_name
 from kuntur.classad.values import Special, Value, to_bytes
@@ -9,30 +8,28 @@ from kuntur.classad.values import Special, Value, to_bytes
 _ESCAPED = {character: "\\" + letter for letter, character in ESCAPES.items()}
 
 
-def format_value(value: Value) -> str:
-    """A one-line literal that reads back as the same value."""
-    return _format(value, repr)
+def format_value(value: Value, *, as_htcondor: bool = False) -> str:
+    """A one-line literal that reads back as the same value.
 
-
-def format_as_htcondor(value: Value) -> str:
-    """What `string()` gives: the same, but with reals in HTCondor's exponent form."""
-    return _format(value, lambda real: f"{real:.15E}" if real else repr(real))
-
-
-def _format(value: Value, format_real: Callable[[float], str]) -> str:
+    `as_htcondor` is for `string()`: reals take the exponent form, and all but ASCII is escaped.
+    """
     if isinstance(value, Special):
         return value.value
     if isinstance(value, int):
         return str(value).lower()
     if isinstance(value, float):
         if math.isfinite(value):
-            return format_real(value)
+            return f"{value:.15E}" if as_htcondor and value else repr(value)
         return 'real("NaN")' if math.isnan(value) else 'real("INF")' if value > 0 else 'real("-INF")'
     if isinstance(value, str):
-        return quote(value)
+        # Decoded as ASCII, every other byte becomes a surrogate, which is not printable.
+        return quote(to_bytes(value).decode("ascii", "surrogateescape") if as_htcondor else value)
     if isinstance(value, tuple):
-        return "{ " + ",".join([_format(item, format_real) for item in value]) + " }"
-    attributes = [f"{_format_name(name)} = {_format(value[name], format_real)}" for name in sorted(value)]
+        return "{ " + ",".join([format_value(item, as_htcondor=as_htcondor) for item in value]) + " }"
+    attributes = [
+        f"{_format_name(name)} = {format_value(value[name], as_htcondor=as_htcondor)}"
+        for name in sorted(value)
+    ]
     return "[ " + "; ".join(attributes) + " ]"
 
 

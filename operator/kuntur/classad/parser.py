@@ -173,8 +173,6 @@ class _Parser:
         self.descend()
         child = self.chains(PRECEDENCE["&&"] + 1) if operator == "not" else self.operand()
         self.depth -= 1
-        if operator == "-" and isinstance(child, Literal) and type(child.value) is float:
-            return Literal(start, self.end, (), -child.value)
         return self.bounded(Unary(start, self.end, (child,), "!" if operator == "not" else operator))
 
     def term(self) -> Node:

@@ -61,16 +61,14 @@ def _locate(arguments: list[str]) -> Iterator[tuple[str, str]]:
             continue
         if sys.stdin is None:
             raise UserError("stdin is closed; pass the expressions as arguments")
-        for number, line in enumerate(_decode(sys.stdin.buffer.read(), "stdin").split("\n"), 1):
+        for number, line in enumerate(_decode(sys.stdin.buffer.read()).split("\n"), 1):
             if line.strip():
                 yield f"line {number}, ", line.removesuffix("\r")
 
 
-def _decode(data: bytes, source: str) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{source} is not UTF-8 text; save it as UTF-8") from None
+def _decode(data: bytes) -> str:
+    """A stray byte is left for the parser to point at, so that it spoils only its own expression."""
+    return data.decode("utf-8-sig", "surrogateescape")
 
 
 def _load_ad(option: str, argument: str) -> "AdSource":
@@ -80,7 +78,7 @@ def _load_ad(option: str, argument: str) -> "AdSource":
     if _names_a_file(argument):
         source = f"{option} {argument!r}"
         try:
-            text = _decode(Path(argument).read_bytes(), source)
+            text = _decode(Path(argument).read_bytes())
         except OSError as error:
             raise UserError(f"{source}: {error.strerror}; give a file, or an ad like '[Cpus = 4]'") from None
     try:

@@ -98,10 +98,10 @@ def _quantifier(*, decisive: bool) -> Callable[[Context, Value, Value, Value], V
         context.charge(len(items))
         for item in items:
             outcome = _COMPARISONS[operator](item, value, context)
-            if outcome is ERROR:
-                return ERROR
-            if (outcome is True) is decisive:
-                return decisive
+            if outcome is UNDEFINED:
+                return False
+            if outcome is ERROR or outcome is decisive:
+                return outcome
         return not decisive
 
     return apply

@@ -10,7 +10,7 @@ import re2
 from kuntur.classad.context import Context, OverBudget
 from kuntur.classad.functions.registry import builtin
 from kuntur.classad.functions.stringlists import SEPARATORS, split_items
-from kuntur.classad.functions.types import bounded_string, string_bytes
+from kuntur.classad.functions.types import bounded_string, only_strings, string_bytes
 from kuntur.classad.literals import quote
 from kuntur.classad.values import ERROR, MAX_STRING_BYTES, UNDEFINED, Special, Value, from_bytes
 
@@ -28,7 +28,6 @@ _CACHED_PATTERNS = 256
 _MAX_PATTERN_MEMORY = 256 * 1024
 _STEPS_TO_COMPILE = 20
 _STEPS_TO_SEARCH = 4
-_STEPS_PER_UNICODE_CLASS = 500
 _SEARCHED_BYTES_PER_STEP = 64
 _COUNTED_REPEAT = re.compile(rb"\{(?:\d{0,4},)?(\d{1,4}),?\}")
 _LAYOUT = re.compile(rb"(\\.|\[\^?\]?(?:\\.|[^]\\])*+\]?)|\s+|#[^\n]*", re.DOTALL)
@@ -40,11 +39,11 @@ class _Pattern(NamedTuple):
     instructions: int
     groups: int
 
-    def search(self, context: Context, data: bytes) -> Any:
+    def search(self, context: Context, data: bytes, start: int = 0) -> Any:
         """At worst RE2 runs every instruction for every byte, and copies the groups as it goes."""
-        blocks = 1 + len(data) // _SEARCHED_BYTES_PER_STEP
+        blocks = 1 + (len(data) - start) // _SEARCHED_BYTES_PER_STEP
         context.charge(_STEPS_TO_SEARCH + blocks * self.instructions * (1 + self.groups // 8))
-        return self.regexp.search(data)
+        return self.regexp.search(data, start)
 
 
 @functools.lru_cache(maxsize=_CACHED_PATTERNS)
@@ -58,6 +57,9 @@ def _compile(source: bytes, flags: str) -> _Pattern | str:
     options.dot_nl = "s" in flags
     if "x" in flags:
         source = _LAYOUT.sub(rb"\1", source)
+    if b"\\p" in source.replace(b"\\\\", b"").lower():
+        # They mean nothing on bytes, and each can take RE2 ten milliseconds to compile.
+        return "Unicode classes such as \\pL are not supported"
     try:
         regexp = re2.compile(b"(?m)" + source if "m" in flags else source, options)
     except re2.error as error:
@@ -70,7 +72,7 @@ def _load(context: Context, source: str, options: str) -> _Pattern | str:
     """Compiling is charged even when cached: a result must not depend on what was evaluated before."""
     data = string_bytes(context, source)
     context.charge_text(options)
-    context.charge(_STEPS_TO_COMPILE + len(data) + _STEPS_PER_UNICODE_CLASS * data.lower().count(b"\\p"))
+    context.charge(_STEPS_TO_COMPILE + len(data))
     if b"{" in data:
         context.charge(sum(map(int, _COUNTED_REPEAT.findall(data))))
     pattern = _compile(data, "".join([flag for flag in "imsx" if flag in options]))
@@ -93,17 +95,9 @@ def describe_bad_pattern(source: str, options: str) -> str | None:
     return None
 
 
-def _strings(*values: Value) -> tuple[str, ...] | Special:
-    """The values if all are strings. Error outranks undefined, which outranks another type."""
-    strings = tuple([value for value in values if isinstance(value, str)])
-    if len(strings) == len(values):
-        return strings
-    return UNDEFINED if UNDEFINED in values and ERROR not in values else ERROR
-
-
 @builtin("regexp")
 def _regexp(context: Context, source: Value, text: Value, options: Value = "") -> Value:
-    strings = _strings(source, text, options)
+    strings = only_strings(source, text, options)
     if isinstance(strings, Special):
         return strings
     source, text, options = strings
@@ -115,7 +109,7 @@ def _regexp(context: Context, source: Value, text: Value, options: Value = "") -
 
 @builtin("regexpMember")
 def _regexp_member(context: Context, source: Value, items: Value, options: Value = "") -> Value:
-    strings = _strings(source, options, "" if isinstance(items, tuple) else items)
+    strings = only_strings(source, options, "" if isinstance(items, tuple) else items)
     if isinstance(strings, Special):
         return strings
     if not isinstance(items, tuple):
@@ -125,9 +119,10 @@ def _regexp_member(context: Context, source: Value, items: Value, options: Value
     for item in items:
         if item is UNDEFINED:
             continue
-        if not isinstance(item, str) or isinstance(pattern, str):
+        if not isinstance(item, str):
             return ERROR
-        if pattern.search(context, string_bytes(context, item)):
+        # Unlike its kin, in HTCondor this function takes an invalid pattern to match nothing.
+        if isinstance(pattern, _Pattern) and pattern.search(context, string_bytes(context, item)):
             return True
     return UNDEFINED if UNDEFINED in items else False
 
@@ -136,20 +131,21 @@ def _regexp_member(context: Context, source: Value, items: Value, options: Value
 def _string_list_regexp_member(
     context: Context, source: Value, text: Value, separators: Value = SEPARATORS, options: Value = ""
 ) -> Value:
-    strings = _strings(source, text, separators, options)
+    strings = only_strings(source, text, separators, options)
     if isinstance(strings, Special):
         return ERROR
     source, text, separators, options = strings
     items = split_items(context, text, separators)
-    if not items:
-        return UNDEFINED
-    pattern = _load(context, source, options)
-    return ERROR if isinstance(pattern, str) else any(pattern.search(context, item) for item in items)
+    # Only this function takes its options in either case.
+    pattern = _load(context, source, options.lower())
+    if isinstance(pattern, str):
+        return ERROR
+    return any(pattern.search(context, item) for item in items) if items else UNDEFINED
 
 
 def _substitution(implied_options: str) -> Callable[..., Value]:
     def apply(context: Context, source: Value, text: Value, template: Value, options: Value = "") -> Value:
-        strings = _strings(source, text, template, options)
+        strings = only_strings(source, text, template, options)
         if isinstance(strings, Special):
             return strings
         source, text, template, options = strings
@@ -175,23 +171,23 @@ def _substitute(
     keeps_rest, repeats = "f" in options, "g" in options
     context.charge(template.count(b"\\") + len(template) // _SEARCHED_BYTES_PER_STEP)
     parts = _GROUP_REFERENCE.split(template)
-    while match := pattern.search(context, data):
+    position = 0
+    while match := pattern.search(context, data, position):
         if repeats and match.start() == match.end():
             yield None
         if keeps_rest:
-            yield data[: match.start()]
+            yield data[position : match.start()]
         groups = [match[0], *match.groups()]
         while groups[-1] is None:
             groups.pop()
         yield parts[0]
         for digit, text in zip(parts[1::2], parts[2::2], strict=True):
             yield (groups[int(digit)] or b"") + text if int(digit) < len(groups) else None
-        # As in HTCondor, the next search sees only what is left, so `^` can match again.
-        data = data[match.end() :]
-        if not repeats or not data:
+        position = match.end()
+        if not repeats:
             break
     if keeps_rest:
-        yield data
+        yield data[position:]
 
 
 builtin("regexps")(_substitution(""))

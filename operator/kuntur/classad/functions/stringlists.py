@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from kuntur.classad.context import Context
 from kuntur.classad.functions.registry import builtin
-from kuntur.classad.functions.types import string_bytes, to_real, truncate
+from kuntur.classad.functions.types import only_strings, string_bytes, to_real, truncate
 from kuntur.classad.values import ERROR, UNDEFINED, Special, Value, from_bytes
 
 SEPARATORS = ", "
 _ITEMS_PER_STEP = 4
 
 
-def split_items(context: Context, text: str, separators: str) -> list[bytes]:
-    """Cut at any of the separators, trim white space and drop empty items."""
+def split_items(context: Context, text: str, separators: str, *, trim: bool = True) -> list[bytes]:
+    """Cut at any of the separators and drop empty items."""
     data, marks = string_bytes(context, text), string_bytes(context, separators)
     context.charge(2 + (len(data) + len(marks)) // 128)
     pieces = [data]
@@ -20,7 +20,7 @@ def split_items(context: Context, text: str, separators: str) -> list[bytes]:
         data = data.translate(bytes.maketrans(marks, marks[:1] * len(marks)))
         context.charge(data.count(marks[0]) // _ITEMS_PER_STEP)
         pieces = data.split(marks[:1])
-    return [item for item in map(bytes.strip, pieces) if item]
+    return [item for item in (map(bytes.strip, pieces) if trim else pieces) if item]
 
 
 @builtin("stringListSize")
@@ -75,6 +75,8 @@ def _inclusion(*, whole: bool, key: Callable[[bytes], bytes]) -> Callable[..., V
         if wanted is UNDEFINED and text is UNDEFINED:
             return UNDEFINED
         items = [string_bytes(context, first)] if whole else split_items(context, first, marks)
+        if first and not items:
+            return False
         return set(map(key, split_items(context, second, marks))).issuperset(map(key, items))
 
     return apply
@@ -88,8 +90,8 @@ builtin("stringListISubsetMatch")(_inclusion(whole=False, key=bytes.lower))
 
 @builtin("stringListsIntersect")
 def _intersect(context: Context, left: Value, right: Value, separators: Value = SEPARATORS) -> Value:
-    if UNDEFINED in (left, right, separators):
-        return UNDEFINED
-    if not isinstance(left, str) or not isinstance(right, str) or not isinstance(separators, str):
-        return ERROR
-    return not set(split_items(context, left, separators)).isdisjoint(split_items(context, right, separators))
+    strings = only_strings(left, right, separators)
+    if isinstance(strings, Special):
+        return strings
+    first, second = (split_items(context, text, strings[2] or SEPARATORS, trim=False) for text in strings[:2])
+    return not set(first).isdisjoint(second)

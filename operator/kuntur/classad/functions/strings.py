@@ -18,12 +18,14 @@ def as_bytes(context: Context, value: Value) -> bytes | Special:
 
 def _concatenate(context: Context, separator: bytes, values: Sequence[Value]) -> Value:
     context.charge(len(values))
-    pieces = []
+    pieces: list[bytes] = []
     for value in values:
         piece = as_bytes(context, value)
         if isinstance(piece, Special):
             return piece
-        pieces.append(piece)
+        # HTCondor writes no separator while the result is still empty.
+        if piece or pieces:
+            pieces.append(piece)
     if len(separator) * (len(pieces) - 1) > MAX_STRING_BYTES:
         return ERROR
     return bounded_string(context, separator.join(pieces))
@@ -48,18 +50,19 @@ def _join(context: Context, *arguments: Value) -> Value:
         return glue
     context.charge(len(values))
     defined = [value for value in values if value is not UNDEFINED]
-    return _concatenate(context, glue, defined) if defined or not values else UNDEFINED
+    if not defined and (values or separator is UNDEFINED):
+        return UNDEFINED
+    return _concatenate(context, glue, defined)
 
 
 @builtin("split")
 def _split(context: Context, text: Value, separators: Value = ", \t") -> Value:
-    """Runs of separators count as one, except that a repeated visible one encloses an empty item."""
+    """A run of separators counts as one, but a visible one that repeats the last makes an empty item."""
     if not isinstance(text, str) or not isinstance(separators, str):
         return ERROR
     data, marks = string_bytes(context, text), string_bytes(context, separators)
     context.charge(2 + (len(data) + len(marks)) // _SCANNED_BYTES_PER_STEP)
     is_mark = set(marks)
-    data = data.lstrip(bytes(is_mark))
     items: list[bytes] = []
     start = 0
     last_mark = None
@@ -68,12 +71,11 @@ def _split(context: Context, text: Value, separators: Value = ", \t") -> Value:
             continue
         if position > start:
             items.append(data[start:position])
-            last_mark = None
-        start = position + 1
+        elif byte == last_mark:
+            items.append(b"")
         if not bytes([byte]).isspace():
-            if byte == last_mark:
-                items.append(b"")
             last_mark = byte
+        start = position + 1
         context.charge(1)
     if start < len(data):
         items.append(data[start:])

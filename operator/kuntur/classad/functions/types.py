@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from kuntur.classad.context import Context
 from kuntur.classad.functions.registry import builtin
-from kuntur.classad.literals import format_as_htcondor
+from kuntur.classad.literals import format_value
 from kuntur.classad.scopes import settle
 from kuntur.classad.values import (
     ERROR,
@@ -85,15 +85,23 @@ def to_string(context: Context, value: Value) -> str | Special:
         return value
     value = settle(value, context)
     _charge_formatting(context, value)
-    return bounded_string(context, to_bytes(format_as_htcondor(value)))
+    return bounded_string(context, to_bytes(format_value(value, as_htcondor=True)))
 
 
 def _charge_formatting(context: Context, value: Value) -> None:
     """Escaping takes a Python call for each character."""
-    context.charge(2 + (len(value) if isinstance(value, str) else 0))
+    context.charge(2 + (len(to_bytes(value)) if isinstance(value, str) else 0))
     if isinstance(value, (tuple, dict)):
         for item in value if isinstance(value, tuple) else (*value, *value.values()):
             _charge_formatting(context, item)
+
+
+def only_strings(*values: Value) -> tuple[str, ...] | Special:
+    """The values if all are strings. Error outranks undefined, which outranks another type."""
+    strings = tuple([value for value in values if isinstance(value, str)])
+    if len(strings) == len(values):
+        return strings
+    return UNDEFINED if UNDEFINED in values and ERROR not in values else ERROR
 
 
 def string_bytes(context: Context, text: str) -> bytes:

@@ -32,12 +32,13 @@ def _difference(left: bytes, right: bytes) -> int:
     start = len(left[:at].rstrip(_DIGITS))
     first, second = _leading_digits(left[start:]), _leading_digits(right[start:])
     if first and second:
-        zeros = _leading_zeros(second) - _leading_zeros(first)
-        if zeros:
-            return zeros
-        if len(first) != len(second):
+        first_zeros, second_zeros = _leading_zeros(first), _leading_zeros(second)
+        if first_zeros != second_zeros:
+            return second_zeros - first_zeros
+        # Padded numbers are compared as fractions, digit by digit.
+        if not first_zeros and len(first) != len(second):
             return len(first) - len(second)
-    return left[at] - right[at]
+    return int.from_bytes([left[at]], signed=True) - int.from_bytes([right[at]], signed=True)
 
 
 def _leading_digits(data: bytes) -> bytes:
