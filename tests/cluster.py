@@ -160,15 +160,14 @@ class Cluster:
         _wait(self._loop, self.plane.add_nodes(nodes))
         return [node["metadata"]["name"] for node in nodes]
 
-    def start_operator(self, namespace: str = OPERATOR_NAMESPACE, *, wait: bool = True) -> Operator:
-        """Makes the namespace if need be, and waits for /readyz unless told not to."""
+    def start_operator(self, *options: str, namespace: str = OPERATOR_NAMESPACE) -> Operator:
+        """Makes the namespace if need be, and waits for /readyz."""
         _wait(self._loop, self.plane.add_namespace(namespace))
         name = f"operator-{next(self._numbers)}"
-        port = self.plane.start_operator(namespace, name)
+        port = self.plane.start_operator(namespace, name, *options)
         operator = Operator(port, self.plane.folder.log(name), name, self.plane.processes)
         try:
-            if wait:
-                _wait(self._loop, self.plane.await_operator(port, name))
+            _wait(self._loop, self.plane.await_operator(port, name))
         except BaseException:
             operator.kill()
             raise

@@ -33,6 +33,8 @@ def operator(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("kuntur").setLevel(logging.INFO)
+    # Our own watches report an outage in a line; kopf's would repeat it every second, at length.
+    logging.getLogger("kopf._cogs.clients").setLevel(logging.CRITICAL)
     connection = connect(context=context)
     asyncio.run(
         run(connection, namespace=namespace, address=metrics_address, port=metrics_port, patience=stuck_after)

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import aiohttp
 import kopf
 
 from kuntur.api.names import GROUP, VERSION
@@ -33,10 +32,7 @@ class Handlers:
             await asyncio.sleep(1)
         self._logged_in = True
         connection = self._operator.runtime.client.connection
-        session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=connection.tls, limit=0), headers=connection.headers()
-        )
-        return kopf.AiohttpSession(server=connection.server, aiohttp_session=session)
+        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session())
 
     async def _start(self, **_: Any) -> None:
         self.loop = asyncio.create_task(self._operator.run())

@@ -116,7 +116,7 @@ class JobStatuses:
         if stored != record.status:
             record.status = stored
             restore_status(record)
-            self._runtime.pool.update_job(record.job, record.job.spec, time.time())
+            self._runtime.pool.recount_job(record.job, time.time())
             self._runtime.pool_changed.set()
         self.report(record)
 

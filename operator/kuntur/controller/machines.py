@@ -60,7 +60,13 @@ def read_node(body: Object) -> Node:
 
 class MachineObjects:
     def __init__(self, runtime: Runtime) -> None:
-        self.watch = Watch(runtime.client, path("nodes"), changed=self._observe_node, gone=self._forget_node)
+        self.watch = Watch(
+            runtime.client,
+            path("nodes"),
+            changed=self._observe_node,
+            gone=self._forget_node,
+            seconds=runtime.pulse,
+        )
         self._runtime = runtime
         self._machines = runtime.pool.machines
         self._node_uids: dict[str, str] = {}

@@ -23,7 +23,9 @@ class Pods:
     def __init__(
         self, runtime: Runtime, jobs: dict[str, JobRecord], admission: Admission, reports: Reports
     ) -> None:
-        self.watch = Watch(runtime.client, path("pods"), changed=self._observe, gone=self._forget)
+        self.watch = Watch(
+            runtime.client, path("pods"), changed=self._observe, gone=self._forget, seconds=runtime.pulse
+        )
         self.writes = PodWrites(runtime, admission, exists=self._exists, not_made=self._not_made)
         self._runtime = runtime
         self._pool = runtime.pool

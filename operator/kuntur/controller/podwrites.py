@@ -59,6 +59,8 @@ class PodWrites:
                 self.trim(record)
             else:
                 task.unwanted = True
+        elif state and state.deleting and not state.has_finalizer and state.phase in ("Succeeded", "Failed"):
+            task.unwanted = True  # a DELETE whose client died half-way marks the pod and leaves it there
         if task.unwanted or (state and state.has_finalizer):
             self.reconcile(task)
 
@@ -131,7 +133,8 @@ class PodWrites:
             # The version keeps the mark off a pod that has ended, or started, since we last saw it.
             patch = {"metadata": {"resourceVersion": state.version}, "status": {"conditions": [condition]}}
             await self._runtime.client.patch(f"{task.url}/status", patch, "strategic")
-        await self._delete(task)
+        if not state.deleting:
+            await self._delete(task)
 
     def _cause_to_stop(self, task: TaskPod) -> tuple[str, str] | None:
         assert task.attempt is not None
@@ -152,6 +155,6 @@ class PodWrites:
         return CANNOT_START, trouble.message
 
     async def _delete(self, task: TaskPod) -> None:
-        if not (task.deleted or (task.state and task.state.deleting)):
+        if not task.deleted:
             await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}})
             task.deleted = True

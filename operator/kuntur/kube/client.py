@@ -62,14 +62,7 @@ class Client:
         self.errors: Counter[int] = Counter()
 
     async def __aenter__(self) -> Self:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self.connection.tls, limit=0),
-            # The API server names the field manager after this.
-            headers={"User-Agent": "kuntur"},
-            # Compression costs both ends more CPU than it saves inside a cluster.
-            skip_auto_headers=["Accept-Encoding"],
-            proxy=self.connection.proxy,
-        )
+        self._session = self.connection.session()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -151,9 +144,8 @@ class Client:
                 self.connection.server + url,
                 params=query,
                 data=None if body is None else orjson.dumps(body),
-                headers={"Content-Type": "application/json", **self.connection.headers(), **(headers or {})},
+                headers={"Content-Type": "application/json", **(headers or {})},
                 timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=5),
-                server_hostname=self.connection.server_name,
             ) as response:
                 if response.status >= 400 and not (absent_ok and response.status == 404):
                     self.errors[response.status] += 1

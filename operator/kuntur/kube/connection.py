@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.request import getproxies
 
+import aiohttp
 import yaml
 from kubernetes import client, config
 from kubernetes.client.rest import should_bypass_proxies
@@ -30,6 +31,24 @@ class Connection:
     def headers(self) -> dict[str, str]:
         """The credentials for one request. The library renews a token that has expired."""
         return {auth["key"]: auth["value"] for auth in self._settings.auth_settings().values()}
+
+    def session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=self.tls, limit=0),
+            # The API server names the field manager after this.
+            headers={"User-Agent": "kuntur"},
+            # Compression costs both ends more CPU than it saves inside a cluster.
+            skip_auto_headers=["Accept-Encoding"],
+            proxy=self.proxy,
+            middlewares=[self._sign],
+        )
+
+    async def _sign(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        request.headers.update(self.headers())
+        request.server_hostname = self.server_name
+        return await send(request)
 
 
 def connect(*, kubeconfig: Path | None = None, context: str | None = None) -> Connection:

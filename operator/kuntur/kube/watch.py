@@ -9,8 +9,6 @@ from kuntur.kube.client import ApiError, Client, Object, Query
 
 log = logging.getLogger(__name__)
 
-WATCH_SECONDS = 45
-"""The server ends each watch after this long, which proves that a quiet connection is still alive."""
 _LONGEST_PAUSE = 5.0
 
 
@@ -28,7 +26,10 @@ class Watch:
         changed: Callable[[Object], None],
         gone: Callable[[str], None],
         query: Query | None = None,
+        seconds: int = 45,
     ) -> None:
+        """The server ends each request after `seconds`, which proves that a quiet connection is alive."""
+        self._seconds = seconds
         self.url = url
         self.listed = asyncio.Event()
         self.heard_at = time.monotonic()
@@ -78,9 +79,9 @@ class Watch:
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": self._version or "",
-            "timeoutSeconds": str(WATCH_SECONDS),
+            "timeoutSeconds": str(self._seconds),
         }
-        async for events in self._client.stream(self.url, query, seconds=WATCH_SECONDS + 10):
+        async for events in self._client.stream(self.url, query, seconds=self._seconds + 10):
             for event in events:
                 item = event["object"]
                 if event["type"] == "ERROR":

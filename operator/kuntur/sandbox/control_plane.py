@@ -67,15 +67,13 @@ class ControlPlane:
         self._start_program(API_SERVER, flags.api_server(self._credentials, self._port))
         connection = connect(kubeconfig=self.folder.kubeconfig())
         url = f"{connection.server}/readyz"
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=connection.tls), headers=connection.headers()
-        ) as session:
+        async with connection.session() as session:
             await self._until(API_SERVER, lambda: _answers(session, url))
 
-    def start_operator(self, namespace: str = OPERATOR_NAMESPACE, name: str = OPERATOR) -> int:
+    def start_operator(self, namespace: str = OPERATOR_NAMESPACE, name: str = OPERATOR, *options: str) -> int:
         """Returns the port of its metrics."""
         port = _free_port()
-        arguments = ["kuntur", "operator", "--metrics-port", str(port), "--namespace", namespace]
+        arguments = ["kuntur", "operator", "--metrics-port", str(port), "--namespace", namespace, *options]
         self._start_module(name, arguments, user=OPERATOR)
         return port
 

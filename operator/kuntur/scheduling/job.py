@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur.api.job import JobSpec, Phase
 from kuntur.api.pods import Needs
+from kuntur.classad import Expression
 from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.tasks import Tasks
@@ -56,6 +57,10 @@ class Job:
     finished_at: float | None = None
     given_up: bool = False
     """It went past maxFailures."""
+
+    requirements: Expression | None = None
+    rank: Expression | None = None
+    """Compiled, unless the spec has a flaw."""
 
     # What its tasks ask for. Nothing starts until the pod has been admitted.
     needs: Needs | None = None

@@ -61,6 +61,7 @@ class Matchmaker:
         self._ticking: WeakValueDictionary[Hashable, Verdicts[Any]] = WeakValueDictionary()
         self._start_texts = self._column("start", lambda machine: machine.terms.start)
         self._starts = Verdicts(machines, self._start_signature, self._start_likenesses)
+        self._compiled: dict[str, Expression] = {}
         self._job_reads: tuple[Path, ...] = ()
 
     def next_tick(self) -> float:
@@ -120,15 +121,17 @@ class Matchmaker:
 
     def _tests_of(self, job: Job) -> _Tests:
         assert job.needs is not None
+        assert job.requirements is not None
+        assert job.rank is not None
         ad = job_ad(job)
         return _Tests(
             self._test(("nodes", job.needs.nodes), self._selection, job.needs.nodes),
             self._test(("taints", job.needs.tolerations), self._toleration, job.needs.tolerations),
-            self._expression_test(job.spec.requirements, Expression.holds, ad),
+            self._expression_test(job.requirements, Expression.holds, ad),
             self._test(
                 ("start", self._job_reads, self._starts.ticks, project(ad, self._job_reads)), self._start, ad
             ),
-            self._expression_test(job.spec.rank, Expression.number, ad),
+            self._expression_test(job.rank, Expression.number, ad),
         )
 
     def _test(self, key: Hashable, make: Callable[..., Verdicts[Any]], *inputs: object) -> Verdicts[Any]:
@@ -139,10 +142,9 @@ class Matchmaker:
                 self._ticking[key] = test
         return test
 
-    def _expression_test(self, text: str, read: Callable[..., Any], ad: Ad) -> Verdicts[Any]:
-        expression = compile_expression(text)
-        self._context.steps += len(text) // 8
-        key = text, read, project(ad, sorted(expression.my_reads))
+    def _expression_test(self, expression: Expression, read: Callable[..., Any], ad: Ad) -> Verdicts[Any]:
+        self._context.steps += len(expression.my_reads)
+        key = expression.text, read, project(ad, sorted(expression.my_reads))
         return self._test(key, self._evaluation, expression, read, ad)
 
     def _evaluation(self, expression: Expression, read: Callable[..., Any], ad: Ad) -> Verdicts[Any]:
@@ -182,21 +184,25 @@ class Matchmaker:
     def _start(self, ad: Ad) -> Verdicts[bool]:
         def accepts(machine: Machine) -> bool:
             own = self._ad(machine, self._starts.ticks)
-            return compile_expression(machine.terms.start).holds(own, ad, self._context)
+            return self._compiled[machine.terms.start].holds(own, ad, self._context)
 
         return Verdicts(self._machines, accepts, lambda: [self._starts.like], ticks=self._starts.ticks)
 
     def _start_signature(self, machine: Machine) -> Hashable:
         """What is left of `start` once the machine's own attributes are put in. Few machines differ in it."""
         own = self._ad(machine, self._starts.ticks)
-        return machine.terms.start, compile_expression(machine.terms.start).signature(own, self._context)
+        return machine.terms.start, self._compiled[machine.terms.start].signature(own, self._context)
 
     def _start_likenesses(self) -> list[Likeness]:
-        reads = {path for text in self._start_texts.groups for path in compile_expression(text).my_reads}
+        reads = {path for start in self._compiled.values() for path in start.my_reads}
         return [self._start_texts.like, *self._likenesses(reads)]
 
     def _note_starts(self) -> None:
-        starts = [compile_expression(text) for text in self._start_texts.groups]
+        known = self._compiled
+        self._compiled = {
+            text: known.get(text) or compile_expression(text) for text in self._start_texts.groups
+        }
+        starts = self._compiled.values()
         self._job_reads = tuple(sorted({path for start in starts for path in start.target_reads}))
         self._starts.ticks = any(ticks(start, start.my_reads) for start in starts)
 

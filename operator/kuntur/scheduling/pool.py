@@ -7,6 +7,7 @@ from contextlib import suppress
 from kuntur.api.job import JobSpec
 from kuntur.api.pods import Needs
 from kuntur.api.policy import PolicySpec
+from kuntur.classad import compile_expression
 from kuntur.scheduling import holds, outcomes
 from kuntur.scheduling.accountant import Accountant
 from kuntur.scheduling.deadlines import Deadlines
@@ -69,6 +70,9 @@ class Pool:
     def add_job(self, job: Job, now: float) -> None:
         """Take in a job, which may have run before. It starts nothing until it is admitted."""
         job.serial, job.served = next(self._serial), (job.created, 0)
+        if not job.spec.items_from:
+            with suppress(ValueError):  # the flaw names it
+                self.size_job(job, len(job.spec.items or ()) or job.spec.count)
         if job.finished_at is None:
             self.jobs[job] = None
             self._enrol(job, now)
@@ -78,9 +82,8 @@ class Pool:
         job.spec, job.match = spec, None
         if job in self.jobs:
             job.flaw = holds.flaw(spec)
-            if not job.tasks.selected and not spec.items_from:
-                with suppress(ValueError):  # the flaw names it
-                    self.size_job(job, len(spec.items or ()) or spec.count)
+            if job.flaw is None:
+                job.requirements, job.rank = map(compile_expression, (spec.requirements, spec.rank))
             self._review(job)
             if spec.suspend:
                 self.halted[job] = None
@@ -101,6 +104,12 @@ class Pool:
         """Hold a job for a cause in the cluster, or say that the cause is gone."""
         job.refusal, job.trial = refusal, trial
         self.touch(job)
+
+    def recount_job(self, job: Job, now: float) -> None:
+        """Its tasks were restored from a record that knew more."""
+        if job in self.jobs:
+            self.touch(job)
+            self._conclude(job, now)
 
     def remove_job(self, job: Job) -> None:
         """Its live attempts keep their room, and are charged, until they end."""
@@ -128,7 +137,7 @@ class Pool:
             del self.jobs[job]
             self._withdraw(job)
             self.wake_ups.cancel(job)
-            job.match = None
+            job.match = job.requirements = job.rank = None
 
     def _review(self, job: Job) -> None:
         """Work out what follows from the job's spec and needs under the Policy."""

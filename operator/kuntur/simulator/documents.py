@@ -49,7 +49,7 @@ _Loader.add_constructor(None, _refuse_tag)
 
 def read_documents(path: Path) -> Iterator[Document]:
     try:
-        loader = _Loader(path.read_bytes())
+        loader = _Loader(content := path.read_bytes())
         while loader.check_node():
             node = loader.get_node()
             assert node is not None
@@ -58,7 +58,9 @@ def read_documents(path: Path) -> Iterator[Document]:
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{path}{line}: {error.problem} {error.context or ''}".strip()) from None
+        number = error.problem_mark.line if error.problem_mark else 0
+        # Quoted with escapes, a tab or a no-break space shows. The cause is often in the line before.
+        near = b"\n".join(content.splitlines()[max(0, number - 1) : number + 1]).decode(errors="replace")
+        raise UserError(f"{path}:{number + 1}: {error.problem}, near {near[:120]!r}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{path}: not YAML in UTF-8: {str(error).splitlines()[0]}") from None

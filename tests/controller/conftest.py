@@ -1,0 +1,24 @@
+import pytest
+
+from tests.cluster import running_cluster
+from tests.controller.site import Site
+
+
+@pytest.fixture(scope="session")
+def own_cluster(tmp_path_factory):
+    """An operator schedules on every node, so these tests share their control plane with no others."""
+    with running_cluster(tmp_path_factory.mktemp("operated")) as cluster:
+        operators = []
+        yield cluster, operators
+        for operator in operators:
+            operator.kill()
+
+
+@pytest.fixture
+def site(own_cluster):
+    cluster, operators = own_cluster
+    site = Site(cluster, operators)
+    first, offset = len(operators) - 1, len(site.operator.log.read_text())
+    yield site
+    site.clear()
+    assert "Traceback" not in "".join(each.log.read_text() for each in operators[first:])[offset:]

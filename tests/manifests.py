@@ -1,0 +1,54 @@
+"""Builders of manifests, for tests with and without a cluster."""
+
+from kuntur.api.names import API_VERSION
+
+
+def template(runtime="1m", *, cpu=1, memory=None, requests=None, sim=None, container=None, **pod):
+    requests = {
+        name: each for name, each in {"cpu": cpu, "memory": memory, **(requests or {})}.items() if each
+    }
+    annotations = {
+        f"sim.kuntur.dev/{name}": str(each) for name, each in {"runtime": runtime, **(sim or {})}.items()
+    }
+    main = {"name": "main", "image": "busybox", "resources": {"requests": requests}, **(container or {})}
+    return {"metadata": {"annotations": annotations}, "spec": {"containers": [main], **pod}}
+
+
+def job(name, pod=None, *, namespace="lab", at=None, **spec):
+    return _manifest(
+        "Job", {"name": name, "namespace": namespace}, {"template": pod or template(), **spec}, at
+    )
+
+
+def policy(*, at=None, **spec):
+    return _manifest("Policy", {"name": "default"}, spec, at)
+
+
+def machine(name, *, at=None, **spec):
+    return _manifest("Machine", {"name": name}, spec, at)
+
+
+def scenario(*nodes, duration="1d", **spec):
+    spec = {"start": "2026-03-02T09:00:00Z", "duration": duration, "nodes": list(nodes), **spec}
+    return _manifest("Scenario", {}, spec, None)
+
+
+def nodes(name="farm", count=None, *, cpu=1, memory="4Gi", **more):
+    return {"name": name, "count": count, "cpu": cpu, "memory": memory, **more}
+
+
+def config_map(name, data, *, namespace="lab", immutable=True):
+    metadata = {"name": name, "namespace": namespace}
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": metadata,
+        "immutable": immutable,
+        "data": data,
+    }
+
+
+def _manifest(kind, metadata, spec, at):
+    if at is not None:
+        metadata["annotations"] = {"sim.kuntur.dev/submit-at": str(at)}
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}

@@ -1,0 +1,192 @@
+"""The laws of docs/scheduling.md, over seeded random pools."""
+
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from kuntur.scheduling.negotiation import negotiate
+from tests.manifests import job, nodes, policy, scenario, template
+from tests.scheduling.worlds import RANKS, World
+from tests.stories import Story, run
+
+SEEDS = range(int(os.environ.get("KUNTUR_TEST_SEEDS", "20")))
+seeded = pytest.mark.parametrize("seed", SEEDS)
+
+
+def play(seed, *, at_start=None, at_rest=None):
+    """Run a world. `at_start` is called before each start is applied, and `at_rest` after each cycle."""
+    world = World(seed)
+    story, signalled = Story(*world.manifests), {}
+    while story.simulation.step():
+        world.advance(story.simulation.now - story.simulation.start)
+        # A signalled task ends at once and with no event, unless its node is silent.
+        for (j, index), reason in list(signalled.items()):
+            if j.live[index].ready or reason == "NodeLost":
+                del signalled[j, index]
+                _end(j, index, None)
+        for event in story.events:
+            j, m, index = world.jobs[event["job"]], world.machines[event["machine"]], event["index"]
+            if event["event"] == "start":
+                if at_start:
+                    at_start(world, story, j, m, index)
+                j.live[index] = m
+                m.tasks.append(j)
+            elif event["event"] == "finish":
+                _end(j, index, event["exitCode"])
+            else:
+                signalled[j, index] = event["reason"]
+        story.events.clear()
+        if at_rest:
+            at_rest(world, story)
+    return world, story
+
+
+def _end(j, index, exit_code):
+    m = j.live.pop(index)
+    m.tasks.remove(j)
+    if exit_code in (1, 2):
+        j.failures[index] += 1
+        j.failed_on[index] = m
+    if exit_code in (0, 2) or j.failures[index] > j.retries:
+        j.done.add(index)
+
+
+def _unpaused(world, story):
+    jobs = (j for j in world.jobs.values() if j.submitted)
+    return [j for j in jobs if story.job(j.name, j.namespace).paused_until is None]
+
+
+@seeded
+def test_law_1_no_start_exceeds_a_node_a_ceiling_or_max_running(seed):
+    def within_limits(world, story, j, m, index):
+        assert j.size <= m.free
+        assert world.allocated(j.namespace) + j.weight <= world.ceilings.get(j.namespace, 1e9)
+        assert len(j.live) < j.max_running
+
+    play(seed, at_start=within_limits)
+
+
+@seeded
+def test_law_2_no_task_starts_against_either_side(seed):
+    def both_agree(world, story, j, m, index):
+        assert world.matches(j, m)
+        assert not j.suspend
+
+    play(seed, at_start=both_agree)
+
+
+@seeded
+def test_law_3_every_task_is_counted_once(seed):
+    def is_idle(world, story, j, m, index):
+        assert 0 <= index < j.count
+        assert index not in j.live
+        assert index not in j.done
+
+    def counts_agree(world, story):
+        for j in (j for j in world.jobs.values() if j.submitted):
+            tasks = story.job(j.name, j.namespace).tasks
+            assert set(tasks.live) == set(j.live)
+            assert set(tasks.failed if j.exit_code else tasks.succeeded) == j.done
+            assert not (tasks.succeeded if j.exit_code else tasks.failed)
+            assert tasks.idle == j.count - len(j.done) - len(j.live)
+
+    play(seed, at_start=is_idle, at_rest=counts_agree)
+
+
+@seeded
+def test_law_5_no_room_stays_free_while_a_task_that_may_use_it_waits(seed):
+    def nothing_can_start(world, story):
+        assert world.choices(_unpaused(world, story)) == {}
+
+    play(seed, at_rest=nothing_can_start)
+
+
+@seeded
+def test_each_start_is_the_one_that_a_search_of_everything_finds(seed):
+    def is_best(world, story, j, m, index):
+        choices = world.choices(_unpaused(world, story))
+
+        def claim(namespace):
+            standing = story.pool.accountant.accounts[namespace].standing
+            return world.allocated(namespace) * standing * world.factors[namespace]
+
+        def place(each):
+            return -each.priority, len(each.live) * each.weight if world.job_order == "Share" else 0
+
+        def merit(each):
+            return each is j.failed_on.get(index), -RANKS[j.rank](each), each.free["cpu"], each.free["memory"]
+
+        assert claim(j.namespace) == pytest.approx(min(map(claim, {each.namespace for each in choices})))
+        assert place(j) == min(place(each) for each in choices if each.namespace == j.namespace)
+        assert merit(m) == min(map(merit, choices[j]))
+        assert index == min(set(range(j.count)) - j.done - set(j.live))
+
+    play(seed, at_start=is_best)
+
+
+@seeded
+def test_law_6_backlogged_submitters_hold_their_share_once_room_has_turned_over(seed):
+    dice = random.Random(seed)
+    factors = {f"user{n}": dice.choice([500, 1000, 1000, 1500, 4000]) for n in range(dice.randint(2, 6))}
+    machines, cores = dice.randint(2, 20), dice.choice([1, 4, 10])
+    story = Story(
+        scenario(nodes(count=machines, cpu=cores), duration="4h"),
+        policy(submitters=[{"name": name, "priorityFactor": each} for name, each in factors.items()]),
+        *(
+            job("work", template("30m"), namespace=name, count=9999, at=dice.randrange(900))
+            for name in factors
+        ),
+    )
+    turnovers = 0
+    while story.simulation.step():
+        if not story.of("finish", "time"):
+            continue
+        story.events.clear()
+        turnovers += 1
+        held = {name: len(story.job("work", name).tasks.live) for name in factors}
+        effective = {name: story.pool.accountant.accounts[name].standing * factors[name] for name in factors}
+        level = machines * cores / sum(1 / each for each in effective.values())
+        assert sum(held.values()) == machines * cores
+        for name in factors:
+            share = level / effective[name]
+            assert held[name] <= share + 1
+            # Everyone else's share is rounded up, and each such task comes out of all shares in proportion.
+            assert held[name] >= share - max(1, (len(factors) - 1) * share / (machines * cores)) - 1e-9
+    assert turnovers >= 7
+
+
+@seeded
+def test_law_11_the_same_input_gives_the_same_decisions_and_rest_gives_none(seed):
+    def decides_nothing_more(story):
+        while story.simulation.step():
+            again = negotiate(story.pool, story.simulation.now)
+            assert (again.starts, again.stops, again.changed) == ([], [], [])
+        return story.events
+
+    assert decides_nothing_more(Story(*World(seed).manifests)) == run(*World(seed).manifests).events
+
+
+def test_law_11_holds_from_one_process_to_another(tmp_path):
+    busiest = max(SEEDS[:10], key=lambda seed: len(World(seed).manifests))
+    (tmp_path / "world.yaml").write_text(yaml.safe_dump_all(World(busiest).manifests))
+
+    def events(hash_seed):
+        command = [sys.executable, "-m", "kuntur", "simulate", "world.yaml", "--events", "events"]
+        environment = {**os.environ, "PYTHONHASHSEED": hash_seed}
+        subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
+        return (tmp_path / "events").read_text()
+
+    assert events("1") == events("2") != ""
+
+
+def test_the_worlds_are_busy_enough_to_mean_something():
+    stories = [run(*World(seed).manifests) for seed in SEEDS[:20]]
+
+    assert sum(len(story.of("start", "job")) for story in stories) > 2000
+    assert {reason for story in stories for reason in story.of("evict", "reason")} == {"Suspend", "NodeLost"}
+    waits = {each.wait.reason for story in stories for each in story.pool.jobs if each.wait}
+    assert waits >= {"WaitingForRoom", "NoMatchingMachine", "Ceiling", "MaxRunning"}

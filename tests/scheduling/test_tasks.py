@@ -1,0 +1,48 @@
+import json
+import random
+
+import pytest
+
+from kuntur.api.indexes import IndexSet
+from kuntur.api.job import JobStatus
+from kuntur.scheduling.tasks import Tasks, Tries
+
+
+def restarted(tasks):
+    again = Tasks()
+    again.selected, again.live = tasks.selected, tasks.live
+    again.restore(JobStatus.model_validate(tasks.save()))
+    return again
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_saved_record_loses_nothing_and_stays_within_its_bound(seed):
+    dice = random.Random(seed)
+    tasks = Tasks()
+    tasks.selected = IndexSet(dice.sample(range(300), 150))
+    idle, ended = set(tasks.selected), dict.fromkeys(tasks.selected, 0)
+
+    while idle or tasks.live:
+        if idle and (not tasks.live or dice.random() < 0.55):
+            index = tasks.next_idle()
+            assert (index, tasks.tries(index).ended) == (min(idle), ended[index])
+            idle.remove(index)
+            tasks.live[index] = None
+        else:
+            index = dice.choice(list(tasks.live))
+            del tasks.live[index]
+            ended[index] += 1
+            if dice.random() < 0.4:
+                idle.add(index)
+                tasks.put_back(index, Tries(ended[index]))
+            else:
+                tasks.finish(index, succeeded=dice.random() < 0.7)
+            assert tasks.is_counted(index, ended[index] - 1)
+        if dice.random() < 0.1:
+            tasks = restarted(tasks)
+            saved = tasks.save()
+            text = json.dumps([saved[field] for field in ("succeededIndexes", "failedIndexes", "attempts")])
+            assert len(text) <= tasks.most_bytes_saved()
+        assert tasks.idle == len(idle)
+
+    assert tasks.save()["attempts"] is None

@@ -1,0 +1,216 @@
+"""Seeded random pools, and a plain model of them that shares no code with the scheduler.
+
+Each expression comes with the same thing said in Python, and the model follows the simulator's events.
+"""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tests.manifests import job, machine, nodes, policy, scenario, template
+
+GPU = "nvidia.com/gpu"
+NAMESPACES = ("ann", "ben", "cyd", "dee")
+
+REQUIREMENTS = {
+    "true": lambda j, m, minute: True,
+    "Memory >= 8192": lambda j, m, minute: m.size["memory"] >= 8,
+    "TARGET.Memory >= 2 * MY.RequestMemory": lambda j, m, minute: m.size["memory"] >= 2 * j.size["memory"],
+    'Labels["zone"] == "A" or Cpus > 4': lambda j, m, minute: m.zone == "a" or m.size["cpu"] > 4,
+    'Machine != "n0"': lambda j, m, minute: m.name != "n0",
+    "Floor > 1": lambda j, m, minute: (m.floor or 0) > 1,  # undefined on some
+    'Floor > 1 || Cpus / "x" > 0': lambda j, m, minute: (m.floor or 0) > 1,  # an error on some
+    "ClockMin % 20 < 10": lambda j, m, minute: minute % 20 < 10,
+}
+STARTS = {
+    "true": lambda j, m, minute: True,
+    'Namespace != "ann"': lambda j, m, minute: j.namespace != "ann",
+    "RequestCpus * 2 <= Cpus": lambda j, m, minute: j.size["cpu"] * 2 <= m.size["cpu"],
+    "Urgent": lambda j, m, minute: j.urgent is True,  # undefined for some
+    "Floor >= 1 && JobPrio >= 0": lambda j, m, minute: (m.floor or 0) >= 1 and j.priority >= 0,
+    'MY.ClockMin % 30 < 20 || Owner == "ben"': lambda j, m, minute: minute % 30 < 20 or j.namespace == "ben",
+}
+RANKS = {"0": lambda m: 0, "Memory": lambda m: m.size["memory"], "-Floor": lambda m: -(m.floor or 0)}
+
+
+@dataclass
+class PlainMachine:
+    name: str
+    size: Counter
+    zone: str
+    tainted: bool
+    floor: int | None = None
+    start: str = "true"
+    ready: bool = True
+    cordoned: bool = False
+    tasks: list = field(default_factory=list)
+
+    @property
+    def free(self):
+        free = self.size.copy()
+        for each in self.tasks:
+            free.subtract(each.size)
+        return free
+
+
+@dataclass(eq=False)
+class PlainJob:
+    name: str
+    namespace: str
+    size: Counter
+    count: int
+    exit_code: int
+    retries: int
+    zone: str | None
+    tolerant: bool
+    urgent: bool | None
+    rank: str
+    priority: int = 0
+    requirements: str = "true"
+    max_running: int = 20_000
+    suspend: bool = False
+    submitted: bool = False
+    live: dict = field(default_factory=dict)
+    done: set = field(default_factory=set)
+    failures: Counter = field(default_factory=Counter)
+    failed_on: dict = field(default_factory=dict)
+
+    @property
+    def weight(self):
+        return self.size["cpu"] + 8 * self.size[GPU]
+
+
+class World:
+    def __init__(self, seed):
+        self.dice = dice = random.Random(seed)
+        self.manifests, self.changes, self.node_events = [], [], []
+        self.ceilings, self.factors, self.minute = {}, {}, 0
+        self.job_order = dice.choice(["Share", "Share", "FIFO"])
+        self.machines = {f"n{n}": self._machine(f"n{n}") for n in range(dice.choice([1, 3, 8, 40]))}
+        # The large count fills several blocks of one submitter's queue.
+        count = dice.choice([2, 6, 12, 12, 12, 300])
+        self.jobs = {f"j{n}": self._job(f"j{n}", small=count > 100) for n in range(count)}
+        for at in (0, self._time()):
+            self._policy(at)
+        entries = [
+            nodes(
+                each.name,
+                cpu=each.size["cpu"],
+                memory=f"{each.size['memory']}Gi",
+                resources={GPU: each.size[GPU], "pods": each.size["pods"]},
+                labels={"zone": each.zone},
+                taints=[{"key": "special"}] if each.tainted else [],
+            )
+            for each in self.machines.values()
+        ]
+        self.manifests.append(scenario(*entries, duration="90m", events=self.node_events))
+        self.changes.sort(key=lambda change: change[0])
+
+    def advance(self, seconds):
+        self.minute = 9 * 60 + int(seconds // 60)
+        while self.changes and self.changes[0][0] <= seconds:
+            _, subject, fields = self.changes.pop(0)
+            vars(subject).update(fields)
+
+    def allocated(self, namespace):
+        return sum(j.weight for m in self.machines.values() for j in m.tasks if j.namespace == namespace)
+
+    def matches(self, j, m):
+        return (
+            REQUIREMENTS[j.requirements](j, m, self.minute)
+            and STARTS[m.start](j, m, self.minute)
+            and j.zone in (None, m.zone)
+            and (j.tolerant or not m.tainted)
+            and m.ready
+            and not m.cordoned
+        )
+
+    def wants_room(self, j):
+        live = len(j.live)
+        return j.submitted and not j.suspend and live < j.max_running and live + len(j.done) < j.count
+
+    def choices(self, jobs):
+        """For each of these jobs that could start a task now, the machines on which it could."""
+        free = [(m, room) for m in self.machines.values() if (room := m.free)["cpu"] > 0]
+        headroom = {name: self.ceilings.get(name, 1e9) - self.allocated(name) for name in NAMESPACES}
+        return {
+            j: found
+            for j in jobs
+            if self.wants_room(j) and j.weight <= headroom[j.namespace]
+            if (found := [m for m, room in free if j.size <= room and self.matches(j, m)])
+        }
+
+    def _time(self):
+        return self.dice.randrange(30, 3600, 30)
+
+    def _machine(self, name):
+        dice = self.dice
+        size = Counter(cpu=dice.choice([1, 2, 4, 8]), memory=dice.randint(2, 24), pods=dice.choice([3, 110]))
+        size[GPU] = dice.choice([0, 0, 0, 2])
+        plain = PlainMachine(name, size, dice.choice("ab"), dice.random() < 0.15)
+        for at in (0, self._time())[: dice.choice([0, 1, 1, 2])]:
+            terms = {"start": dice.choice(["true", *STARTS]), "floor": dice.choice([None, 1, 2, 3])}
+            attributes = {"Floor": terms["floor"]} if terms["floor"] else {}
+            self.manifests.append(machine(name, at=at, start=terms["start"], attributes=attributes))
+            self.changes.append((at, plain, terms))
+        for switch, trouble in (("ready", False), ("cordoned", True)):
+            if dice.random() < 0.2:
+                at = self._time()
+                for when, value in ((at, trouble), (at + dice.choice([120, 900]), not trouble)):
+                    self.node_events.append({"at": when, "machine": name, switch: value})
+                    self.changes.append((when, plain, {switch: value}))
+        return plain
+
+    def _job(self, name, *, small):
+        dice = self.dice
+        size = Counter(cpu=dice.choice([1, 1, 1, 2, 4]), memory=dice.randint(1, 9), pods=1)
+        size[GPU] = dice.choice([0, 0, 0, 0, 1])
+        plain = PlainJob(
+            name,
+            dice.choice(NAMESPACES[:2] if small else NAMESPACES),
+            size,
+            count=dice.randint(1, 2 if small else 30),
+            exit_code=dice.choice([0, 0, 0, 0, 1, 2, 85]),
+            retries=dice.randint(0, 2),
+            zone=dice.choice([None, None, None, "b"]),
+            tolerant=dice.random() < 0.3,
+            urgent=dice.choice([None, True, False]),
+            rank=dice.choice(list(RANKS)),
+        )
+        pod = template(
+            dice.choice(["90s", "5m", "7m", "20m"]),
+            cpu=size["cpu"],
+            memory=f"{size['memory']}Gi",
+            requests={GPU: size[GPU]},
+            sim={"exit-code": plain.exit_code, "sigterm-exit-code": 0},
+            nodeSelector={"zone": plain.zone} if plain.zone else None,
+            tolerations=[{"operator": "Exists"}] if plain.tolerant else None,
+        )
+        at = dice.choice([0, self._time()])
+        for _ in range(dice.choice([1, 1, 1, 3])):
+            edit = {
+                "priority": dice.choice([0, 0, 0, -1, 5]),
+                "requirements": dice.choice(["true"] * 5 + list(REQUIREMENTS)),
+                "max_running": dice.choice([20_000, 20_000, 1, 3]),
+                "suspend": dice.random() < 0.15,
+            }
+            self.changes.append((at, plain, {**edit, "submitted": True}))
+            spec = {**edit, "maxRunning": edit["max_running"], "max_running": None}
+            spec |= {"count": plain.count, "retries": plain.retries, "rank": plain.rank}
+            spec |= {"exitCodes": {"requeue": [85], "noRetry": [2]}}
+            spec |= {"attributes": {} if plain.urgent is None else {"Urgent": plain.urgent}}
+            self.manifests.append(job(name, pod, namespace=plain.namespace, at=at, **spec))
+            at += self._time()
+        return plain
+
+    def _policy(self, at):
+        dice = self.dice
+        ceilings = {name: dice.choice([2, 5, 12]) for name in NAMESPACES if dice.random() < 0.3}
+        factors = {name: dice.choice([500, 1000, 1000, 3000]) for name in NAMESPACES}
+        listed = [
+            {"name": each, "priorityFactor": factors[each], "ceiling": ceilings.get(each)}
+            for each in NAMESPACES
+        ]
+        fair_share = {"halfLife": dice.choice(["20m", "24h"]), "jobOrder": self.job_order}
+        self.manifests.append(policy(at=at, submitters=listed, fairShare=fair_share))
+        self.changes.append((at, self, {"ceilings": ceilings, "factors": factors}))
