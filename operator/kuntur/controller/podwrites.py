@@ -42,12 +42,12 @@ class PodWrites:
         self._not_made = not_made
 
     def reconcile(self, task: TaskPod, delay: float = 0) -> None:
-        purpose = (
-            "starting pods" if task.uid is None else "stopping pods" if task.attempt else "removing pods"
-        )
-        self._runtime.writes.submit(
-            Lane(purpose, task.namespace), task, partial(self._reconcile, task), delay
-        )
+        if task.uid is None or task.attempt:
+            lane = Lane("stopping pods" if task.uid else "starting pods", task.namespace)
+        else:
+            # Removing a pod takes two requests and making one takes one; finished pods must not pile up.
+            lane = Lane("removing pods", task.namespace, width=20)
+        self._runtime.writes.submit(lane, task, partial(self._reconcile, task), delay)
 
     def release(self, task: TaskPod) -> None:
         """Its outcome is stored, or of no interest. Keep it for its logs if the Job asks for that."""

@@ -11,7 +11,7 @@ from kuntur.kube.client import ApiError
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 32
+_AT_ONCE = 48
 _LONGEST_PAUSE = 15.0
 
 
