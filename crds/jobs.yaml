@@ -141,6 +141,44 @@ spec:
                 type: string
                 description: The creator's user name. Required when the Policy's submitter
                   is User.
+              dedicatedHost:
+                maxLength: 63
+                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                type: string
+                description: Run only on machines whose `dedicated` has this value.
+              dataClasses:
+                description: Kinds of data that the tasks handle. Each must be declared
+                  in the Policy.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 64
+                type: array
+              expectedRuntime:
+                maxLength: 64
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                    *[dhmsDHMS] *){1,4}) *$'')'
+                - message: must be longer than 0
+                  rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'')'
+                description: 'An estimate: a task starts only where the window lasts
+                  this long. Default: maxRuntime.'
+              resumable:
+                description: 'The task checkpoints: any window will do, and maxRuntime
+                  requeues it.'
+                type: boolean
+              retirementTime:
+                maxLength: 64
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                    *[dhmsDHMS] *){1,4}) *$'')'
+                description: Shortens the run time that a machine promises before
+                  its `preempt` may evict.
               maxRuntime:
                 maxLength: 64
                 x-kubernetes-int-or-string: true
@@ -244,6 +282,14 @@ spec:
             - message: user cannot be changed, added or removed; submit a new Job
               rule: has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user
                 == oldSelf.user)
+            - message: dedicatedHost cannot be changed, added or removed; submit a
+                new Job
+              rule: has(self.dedicatedHost) == has(oldSelf.dedicatedHost) && (!has(self.dedicatedHost)
+                || self.dedicatedHost == oldSelf.dedicatedHost)
+            - message: dataClasses cannot be changed, added or removed; submit a new
+                Job
+              rule: has(self.dataClasses) == has(oldSelf.dataClasses) && (!has(self.dataClasses)
+                || self.dataClasses == oldSelf.dataClasses)
           status:
             description: What has become of the tasks.
             properties:
@@ -328,6 +374,10 @@ spec:
                   type: object
                 type: array
                 description: The last ten failed attempts, oldest first.
+              learnedRuntime:
+                type: integer
+                description: The most seconds that a task had before a window evicted
+                  it. Tasks wait for a longer stretch.
               itemSources:
                 items:
                   type: string

@@ -168,6 +168,51 @@ spec:
                   pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                   type: string
                 type: array
+              dataClasses:
+                description: The kinds of data that a Machine may deny.
+                items:
+                  properties:
+                    name:
+                      description: The name that Jobs and Machines use.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    namespaces:
+                      description: Jobs in these namespaces always carry it.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              quarantine:
+                properties:
+                  failures:
+                    description: This many failures in a row on one machine, of jobs
+                      that succeed elsewhere. 0 is never. Default 5.
+                    maximum: 1000000
+                    minimum: 0
+                    type: integer
+                  duration:
+                    description: How long it lasts. Each repeat doubles it. Default
+                      1h.
+                    maxLength: 64
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                        *[dhmsDHMS] *){1,4}) *$'')'
+                    - message: must be longer than 0
+                      rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'')'
+                type: object
+                description: When a machine that breaks tasks is set aside.
               machineClasses:
                 description: Terms for sets of nodes. The first class that selects
                   a node applies.
@@ -221,11 +266,101 @@ spec:
                             start here. Turning false evicts nothing. Default true.
                           maxLength: 8192
                           x-kubernetes-preserve-unknown-fields: true
+                        preempt:
+                          description: A ClassAd expression. A running task for which
+                            it is true is evicted once its retirement is over, and
+                            no task starts for which it is true already. Default false.
+                          maxLength: 8192
+                          x-kubernetes-preserve-unknown-fields: true
+                        retirementTime:
+                          description: The run time promised to each task before `preempt`
+                            may evict it. Default 1h.
+                          maxLength: 64
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: not a duration; write 90s, 1h30m, 2d or whole
+                              seconds
+                            rule: 'type(self) == int ? self >= 0 : self.matches(r''^
+                              *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})? *[dhmsDHMS]
+                              *){1,4}) *$'')'
+                        vacateTime:
+                          description: From SIGTERM to SIGKILL. A template may set
+                            a shorter grace period, not a longer. Default 2m.
+                          maxLength: 64
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: not a duration; write 90s, 1h30m, 2d or whole
+                              seconds
+                            rule: 'type(self) == int ? self >= 0 : self.matches(r''^
+                              *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})? *[dhmsDHMS]
+                              *){1,4}) *$'')'
                         attributes:
                           description: Strings, numbers, booleans and lists for the
                             machine's ad. Built-in names are refused.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        dedicated:
+                          description: Run only jobs whose dedicatedHost has this
+                            value, and taint the node to match. Empty for none.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        deniedDataClasses:
+                          description: Never run a task that carries one of these.
+                            They add to those of every class that selects the node.
+                            Pods that Kuntur did not make are not covered.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                        timeZone:
+                          description: An IANA name, for windows, ClockMin and ClockDay.
+                            Default UTC.
+                          maxLength: 64
+                          type: string
+                        windows:
+                          description: 'When tasks may run. Windows that touch or
+                            overlap merge. Default, or empty: always.'
+                          items:
+                            properties:
+                              days:
+                                description: 'The days on which it opens, such as
+                                  [Mon-Fri] or [Sat, Sunday]. Default: every day.'
+                                x-kubernetes-preserve-unknown-fields: true
+                              from:
+                                description: 'When it opens, such as "18:00". Default:
+                                  midnight.'
+                                x-kubernetes-int-or-string: true
+                              to:
+                                description: 'When it closes: on the next day, if
+                                  that is not later than `from`. Default: midnight.'
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          maxItems: 64
+                          type: array
+                        ownerIdle:
+                          description: 'Lend the machine only once its owner has been
+                            idle this long, by the reports of `kuntur agent`. A missing
+                            or stale report means that the owner is there. Default,
+                            or 0: the owner is ignored.'
+                          maxLength: 64
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: not a duration; write 90s, 1h30m, 2d or whole
+                              seconds
+                            rule: 'type(self) == int ? self >= 0 : self.matches(r''^
+                              *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})? *[dhmsDHMS]
+                              *){1,4}) *$'')'
+                        drain:
+                          type: boolean
+                          description: 'Start nothing, and let tasks finish. Default:
+                            true if drainBy is set.'
+                        drainBy:
+                          type: string
+                          description: While draining, evict what is left at this
+                            time, such as 2026-03-02T09:00:00Z.
                       type: object
                   required:
                   - name

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from kuntur.kube.client import Object
+from kuntur.kube.watch import Watch
 from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane
 from kuntur.sandbox.folder import Folder
 from kuntur.sandbox.guard import guarded
@@ -136,6 +137,22 @@ class Cluster:
 
     def delete(self, url: str, options: Object | None = None) -> None:
         _wait(self._loop, self._client.delete(url, options))
+
+    @contextmanager
+    def witness(self, url: str) -> Iterator[dict[str, Object]]:
+        """By UID, the last state of every object that is there at some time."""
+        seen: dict[str, Object] = {}
+
+        def note(item: Object) -> None:
+            seen[item["metadata"]["uid"]] = item
+
+        watch = Watch(self._client, url, changed=note, gone=lambda _: None)
+        watching = asyncio.run_coroutine_threadsafe(watch.run(), self._loop)
+        try:
+            _wait(self._loop, watch.listed.wait())
+            yield seen
+        finally:
+            watching.cancel()
 
     def namespace(self, prefix: str) -> str:
         """A fresh namespace that takes pods."""

@@ -44,3 +44,19 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_how_tos_show_the_examples_that_the_tests_run():
+    for page, folder in (("legacy-hosts", "legacy-host"), ("lending-desktops", "lent-desktops")):
+        shown = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
+        assert shown
+        assert set(shown) <= {each.read_text() for each in (ROOT / "examples" / folder).iterdir()}
+
+
+def test_the_desktops_of_the_how_to_take_the_long_job_at_the_weekend():
+    files = sorted((ROOT / "examples" / "lent-desktops").iterdir())
+    story = run(*(document.body for each in files for document in read_documents(each)))
+
+    friday_evening = (4 * 24 + 9) * 3600
+    assert story.of("start", "time") == [friday_evening] * 10 + [friday_evening + 20 * 3600] * 10
+    assert story.job("render", "default").phase == "Succeeded"

@@ -1,8 +1,6 @@
 """Every task is counted once, whatever happens to its pod, its node or the operator."""
 
 import random
-import subprocess
-from collections import Counter
 
 import pytest
 
@@ -62,27 +60,19 @@ def test_what_happens_while_the_operator_is_down_is_counted(site):
 def test_killing_the_operator_at_random_runs_no_task_twice(site):
     site.add_nodes(4, cpu=4)
     dice = random.Random(2)
-    columns = "{.metadata.uid} {.metadata.labels.kuntur\\.dev/index}{'\\n'}"
-    command = site.cluster.plane.kubectl(
-        "get", "pods", "-n", site.namespace, "--watch", f"-o=jsonpath={columns}"
-    )
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as witness:
-        try:
-            site.submit("work", template(1), count=150, keepPods={"succeeded": 0})
-            for goal in sorted(dice.sample(range(5, 120), 4)):
-                eventually(
-                    lambda goal=goal: any(
-                        int(environment(pod)["KUNTUR_INDEX"]) >= goal for pod in site.pods()
-                    )
-                )
-                site.restart_operator()
-            site.await_status("work", phase="Succeeded", succeededIndexes="0-149", evictions=0, timeout=60)
-            eventually(lambda: site.pods() == [])
-        finally:
-            witness.terminate()
-        pods = {tuple(line.split()) for line in witness.stdout}
 
-    assert Counter(index for _, index in pods) == {str(index): 1 for index in range(150)}
+    def started():
+        return sorted(int(environment(pod)["KUNTUR_INDEX"]) for pod in list(pods.values()))
+
+    with site.cluster.witness(path("pods", site.namespace)) as pods:
+        site.submit("work", template(1), count=150, keepPods={"succeeded": 0})
+        for goal in sorted(dice.sample(range(5, 120), 4)):
+            eventually(lambda goal=goal: len(pods) >= goal)
+            site.restart_operator()
+        site.await_status("work", phase="Succeeded", succeededIndexes="0-149", evictions=0, timeout=60)
+        eventually(lambda: site.pods() == [] and len(pods) >= 150)
+
+    assert started() == list(range(150))
 
 
 def test_a_task_on_a_lost_node_runs_elsewhere_and_the_room_stays_taken(site):

@@ -11,7 +11,10 @@ pytestmark = pytest.mark.live
 ACCOUNTS_1 = (
     '{"version":1,"savedAt":"2026-12-25T13:00:00Z","accounts":{"ann":{"real":12.5,"usageSeconds":3600.0}}}'
 )
-POLICY_1 = '{"version":1,"spec":{"fairShare":{"halfLife":"36500d"},"submitters":[{"name":"ann","priorityFactor":2}]}}'
+POLICY_1 = (
+    '{"version":1,"spec":{"fairShare":{"halfLife":"36500d"},'
+    '"submitters":[{"name":"ann","priorityFactor":2}]}}'
+)
 STATUS_V1ALPHA1 = {
     "phase": "Idle",
     "evictions": 1,

@@ -43,7 +43,8 @@ def test_both_sides_must_agree_and_rank_chooses(site):
     site.submit("never", template(FOREVER, memory="100Gi"), requirements=f'Machine != "{small}"')
     assert site.await_status("never", phase="Idle", reason="NoMatchingMachine")["message"] == (
         "no machine matches: some are ruled out by spec.requirements;"
-        " some are unwilling, by their start expression; the rest are too small for 100Gi of memory"
+        " some are unwilling, by their start or preempt expression;"
+        " the rest are too small for 100Gi of memory"
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from kuntur.scheduling.negotiation import negotiate
-from tests.manifests import job, nodes, policy, scenario, template
+from tests.manifests import job, machine, nodes, policy, scenario, template
 from tests.scheduling.worlds import RANKS, World
 from tests.stories import Story, run
 
@@ -33,12 +33,14 @@ def play(seed, *, at_start=None, at_rest=None):
             if event["event"] == "start":
                 if at_start:
                     at_start(world, story, j, m, index)
-                j.live[index] = m
+                j.live[index], j.started[index] = m, world.seconds
                 m.tasks.append(j)
             elif event["event"] == "finish":
                 _end(j, index, event["exitCode"])
             else:
                 signalled[j, index] = event["reason"]
+                if event["reason"] == "Window" and not j.resumable:
+                    j.learned = max(j.learned, world.seconds - j.started[index])
         story.events.clear()
         if at_rest:
             at_rest(world, story)
@@ -76,7 +78,12 @@ def test_law_2_no_task_starts_against_either_side(seed):
         assert world.matches(j, m)
         assert not j.suspend
 
-    play(seed, at_start=both_agree)
+    def none_outstays_its_welcome(world, story):
+        for attempt in story.pool.attempts():
+            j, m = world.jobs[attempt.owner.job], world.machines[attempt.machine.name]
+            assert attempt.stopping or not world.must_leave(j, m)
+
+    play(seed, at_start=both_agree, at_rest=none_outstays_its_welcome)
 
 
 @seeded
@@ -95,6 +102,47 @@ def test_law_3_every_task_is_counted_once(seed):
             assert tasks.idle == j.count - len(j.done) - len(j.live)
 
     play(seed, at_start=is_idle, at_rest=counts_agree)
+
+
+@seeded
+def test_law_4_eviction_node_loss_and_a_refused_start_cost_no_retry(seed):
+    story = run(*_troubled(seed))
+
+    for each in story.simulation.jobs.values():
+        name, count = each.owner.job, each.spec.count
+        assert (each.phase, each.tasks.failures) == ("Succeeded", [])
+        assert sorted(story.of("finish", "index", job=name)) == list(range(count))
+        # So a task that exited 0 on SIGTERM ran again, and its last attempt had all its time.
+        assert len(story.of("start", "index", job=name)) == count + each.tasks.evictions
+        began, ended = (dict(story.of(kind, "index", "time", job=name)) for kind in ("start", "finish"))
+        assert all(ended[index] - began[index] >= 600 for index in range(count))
+
+
+def _troubled(seed):
+    """Jobs with no retries, on machines that stop tasks in every way. One machine stays sound."""
+    dice = random.Random(seed)
+    troubles = [
+        {"windows": [{"from": "09:00", "to": "09:25"}]},
+        {"preempt": "TotalJobRunTime > 60", "retirementTime": 90},
+        {"drainBy": "2026-03-02T09:45:00Z"},
+        {"deniedDataClasses": ["secret"]},
+        {"ownerIdle": "10m"},
+    ]
+    manifests, events = [policy(dataClasses=[{"name": "secret", "namespaces": ["lab"]}], lostAfter="3m")], []
+    for number in range(dice.randint(3, 8)):
+        name = f"farm-{number}"
+        manifests.append(machine(name, at=dice.randrange(2000), **dice.choice(troubles)))
+        switch, trouble = dice.choice([("ready", False), ("ownerPresent", True), ("rejectPods", True)])
+        at = dice.randrange(2400)
+        events += [{"at": at + later, "machine": name, switch: trouble == (not later)} for later in (0, 900)]
+    for number in range(dice.randint(1, 4)):
+        answer = dice.choice([{"sigterm-exit-code": 0}, {"sigterm-exit-code": 1}, {"ignore-sigterm": True}])
+        spec = {"pod": template("10m", sim=answer), "count": dice.randint(5, 30)}
+        paused = dice.randrange(1, 3000)
+        manifests += [
+            job(f"j{number}", at=at, suspend=at == paused, **spec) for at in (0, paused, paused + 200)
+        ]
+    return scenario(nodes(count=8), nodes("sound"), events=events, duration="2d"), *manifests
 
 
 @seeded
@@ -118,7 +166,8 @@ def test_each_start_is_the_one_that_a_search_of_everything_finds(seed):
             return -each.priority, len(each.live) * each.weight if world.job_order == "Share" else 0
 
         def merit(each):
-            return each is j.failed_on.get(index), -RANKS[j.rank](each), each.free["cpu"], each.free["memory"]
+            fit = each.free["cpu"], each.free["memory"]
+            return each is j.failed_on.get(index), -RANKS[j.rank](each), each.preemptible, *fit
 
         assert claim(j.namespace) == pytest.approx(min(map(claim, {each.namespace for each in choices})))
         assert place(j) == min(place(each) for each in choices if each.namespace == j.namespace)
@@ -187,6 +236,10 @@ def test_the_worlds_are_busy_enough_to_mean_something():
     stories = [run(*World(seed).manifests) for seed in SEEDS[:20]]
 
     assert sum(len(story.of("start", "job")) for story in stories) > 2000
-    assert {reason for story in stories for reason in story.of("evict", "reason")} == {"Suspend", "NodeLost"}
+    reasons = {"Suspend", "NodeLost", "Preempt", "Drain", "Window", "Owner", "DataClass"}
+    troubled = [run(*_troubled(seed)) for seed in SEEDS[:20]]
+    for some in (stories, troubled):
+        assert {reason for story in some for reason in story.of("evict", "reason")} == reasons
+    assert any(story.of("refuse", "job") for story in troubled)
     waits = {each.wait.reason for story in stories for each in story.pool.jobs if each.wait}
     assert waits >= {"WaitingForRoom", "NoMatchingMachine", "Ceiling", "MaxRunning"}

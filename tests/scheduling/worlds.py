@@ -3,6 +3,7 @@
 Each expression comes with the same thing said in Python, and the model follows the simulator's events.
 """
 
+import math
 import random
 from collections import Counter
 from dataclasses import dataclass, field
@@ -30,6 +31,13 @@ STARTS = {
     "Floor >= 1 && JobPrio >= 0": lambda j, m, minute: (m.floor or 0) >= 1 and j.priority >= 0,
     'MY.ClockMin % 30 < 20 || Owner == "ben"': lambda j, m, minute: minute % 30 < 20 or j.namespace == "ben",
 }
+PREEMPTS = {
+    "false": lambda j: False,
+    "TotalJobRunTime > 200": lambda j: False,
+    'RemoteUser == "ben"': lambda j: j.namespace == "ben",
+}
+"""With each, whether it is true as a task starts."""
+VACATE = 120
 RANKS = {"0": lambda m: 0, "Memory": lambda m: m.size["memory"], "-Floor": lambda m: -(m.floor or 0)}
 
 
@@ -43,7 +51,19 @@ class PlainMachine:
     start: str = "true"
     ready: bool = True
     cordoned: bool = False
+    preempt: str = "false"
+    dedicated: str | None = None
+    denies: bool = False
+    window: tuple[int, int] | None = None
+    """Seconds from the start."""
+    owned: bool = False
+    owner_left: float = -math.inf
+    draining: bool = False
     tasks: list = field(default_factory=list)
+
+    @property
+    def preemptible(self):
+        return bool(self.preempt != "false" or self.window or self.owned)
 
     @property
     def free(self):
@@ -65,6 +85,12 @@ class PlainJob:
     tolerant: bool
     urgent: bool | None
     rank: str
+    host: str | None
+    secret: bool
+    expected: int | None
+    resumable: bool
+    learned: float = 0
+    started: dict = field(default_factory=dict)
     priority: int = 0
     requirements: str = "true"
     max_running: int = 20_000
@@ -86,7 +112,7 @@ class World:
         self.manifests, self.changes, self.node_events = [], [], []
         self.ceilings, self.factors, self.minute = {}, {}, 0
         self.job_order = dice.choice(["Share", "Share", "FIFO"])
-        self.machines = {f"n{n}": self._machine(f"n{n}") for n in range(dice.choice([1, 3, 8, 40]))}
+        self.machines = {f"n{n}": self._machine(f"n{n}") for n in range(dice.choice([2, 6, 15, 40]))}
         # The large count fills several blocks of one submitter's queue.
         count = dice.choice([2, 6, 12, 12, 12, 300])
         self.jobs = {f"j{n}": self._job(f"j{n}", small=count > 100) for n in range(count)}
@@ -107,6 +133,7 @@ class World:
         self.changes.sort(key=lambda change: change[0])
 
     def advance(self, seconds):
+        self.seconds = seconds
         self.minute = 9 * 60 + int(seconds // 60)
         while self.changes and self.changes[0][0] <= seconds:
             _, subject, fields = self.changes.pop(0)
@@ -122,8 +149,22 @@ class World:
             and j.zone in (None, m.zone)
             and (j.tolerant or not m.tainted)
             and m.ready
-            and not m.cordoned
+            and not (m.cordoned or m.draining or PREEMPTS[m.preempt](j))
+            and j.host == m.dedicated
+            and not self.must_leave(j, m)
+            and self._lasts(j, m)
         )
+
+    def must_leave(self, j, m):
+        return (
+            (m.denies and (j.secret or j.namespace == "dee"))
+            or (m.owned and self.seconds < m.owner_left + 300)
+            or (m.window and not m.window[0] <= self.seconds < m.window[1] - VACATE)
+        )
+
+    def _lasts(self, j, m):
+        left = m.window[1] - VACATE - self.seconds if m.window else math.inf
+        return j.resumable or (left >= (j.expected or 0) and not (j.learned and left < j.learned + 60))
 
     def wants_room(self, j):
         live = len(j.live)
@@ -149,10 +190,11 @@ class World:
         size[GPU] = dice.choice([0, 0, 0, 2])
         plain = PlainMachine(name, size, dice.choice("ab"), dice.random() < 0.15)
         for at in (0, self._time())[: dice.choice([0, 1, 1, 2])]:
-            terms = {"start": dice.choice(["true", *STARTS]), "floor": dice.choice([None, 1, 2, 3])}
-            attributes = {"Floor": terms["floor"]} if terms["floor"] else {}
-            self.manifests.append(machine(name, at=at, start=terms["start"], attributes=attributes))
-            self.changes.append((at, plain, terms))
+            self._terms(plain, at)
+        returns = self._time()
+        for when, left in ((returns, math.inf), (returns + 240, returns + 240)):
+            self.node_events.append({"at": when, "machine": name, "ownerPresent": left == math.inf})
+            self.changes.append((when, plain, {"owner_left": left}))
         for switch, trouble in (("ready", False), ("cordoned", True)):
             if dice.random() < 0.2:
                 at = self._time()
@@ -160,6 +202,33 @@ class World:
                     self.node_events.append({"at": when, "machine": name, switch: value})
                     self.changes.append((when, plain, {switch: value}))
         return plain
+
+    def _terms(self, plain, at):
+        dice = self.dice
+        terms = {
+            "start": dice.choice(["true", *STARTS]),
+            "floor": dice.choice([None, 1, 2, 3]),
+            "preempt": dice.choice(["false"] * 3 + list(PREEMPTS)),
+            "dedicated": dice.choice([None] * 7 + ["old"]),
+            "denies": dice.random() < 0.3,
+            "window": dice.choice([None, None, None, (0, 1200), (600, 3000)]),
+            "owned": dice.random() < 0.3,
+            "draining": dice.random() < 0.1,
+        }
+        window = terms["window"] and dict(
+            zip(("from", "to"), (f"09:{each // 60:02}" for each in terms["window"]), strict=True)
+        )
+        spec = {
+            **{field: terms[field] for field in ("start", "preempt", "dedicated")},
+            "attributes": {"Floor": terms["floor"]} if terms["floor"] else {},
+            "retirementTime": "4m",
+            "deniedDataClasses": ["secret"] if terms["denies"] else None,
+            "windows": window and [window],
+            "ownerIdle": "5m" if terms["owned"] else None,
+            "drainBy": "2026-03-02T09:20:00Z" if terms["draining"] else None,
+        }
+        self.manifests.append(machine(plain.name, at=at, **spec))
+        self.changes.append((at, plain, terms))
 
     def _job(self, name, *, small):
         dice = self.dice
@@ -176,6 +245,10 @@ class World:
             tolerant=dice.random() < 0.3,
             urgent=dice.choice([None, True, False]),
             rank=dice.choice(list(RANKS)),
+            host=dice.choice([None] * 9 + ["old"]),
+            secret=dice.random() < 0.2,
+            expected=dice.choice([None, None, 300, 1500]),
+            resumable=dice.random() < 0.2,
         )
         pod = template(
             dice.choice(["90s", "5m", "7m", "20m"]),
@@ -197,6 +270,8 @@ class World:
             self.changes.append((at, plain, {**edit, "submitted": True}))
             spec = {**edit, "maxRunning": edit["max_running"], "max_running": None}
             spec |= {"count": plain.count, "retries": plain.retries, "rank": plain.rank}
+            spec |= {"dedicatedHost": plain.host, "dataClasses": ["secret"] if plain.secret else None}
+            spec |= {"expectedRuntime": plain.expected, "resumable": plain.resumable}
             spec |= {"exitCodes": {"requeue": [85], "noRetry": [2]}}
             spec |= {"attributes": {} if plain.urgent is None else {"Urgent": plain.urgent}}
             self.manifests.append(job(name, pod, namespace=plain.namespace, at=at, **spec))
@@ -211,6 +286,7 @@ class World:
             {"name": each, "priorityFactor": factors[each], "ceiling": ceilings.get(each)}
             for each in NAMESPACES
         ]
+        classes = [{"name": "secret", "namespaces": ["dee"]}]
         fair_share = {"halfLife": dice.choice(["20m", "24h"]), "jobOrder": self.job_order}
-        self.manifests.append(policy(at=at, submitters=listed, fairShare=fair_share))
+        self.manifests.append(policy(at=at, submitters=listed, fairShare=fair_share, dataClasses=classes))
         self.changes.append((at, self, {"ceilings": ceilings, "factors": factors}))

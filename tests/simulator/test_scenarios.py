@@ -33,3 +33,16 @@ def test_campus():
     assert sorted(story.of("start", "index")) == sorted(story.of("finish", "index")) == list(range(151_000))
     assert story.running("1h") == {"sweep": 2000}
     assert max(story.of("finish", "time")) == 76 * 3600
+
+
+def test_desktops():
+    story, hour = run(*example("desktops")), 3600
+
+    assert story.of("start", "time", "job", "index") == [
+        (hour, "short", 0),
+        (hour, "short", 1),
+        (4.25 * hour, "short", 0),
+        (25 * hour, "long", 0),
+    ]
+    assert story.of("evict", "time", "job", "machine", "reason") == [(3 * hour, "short", "desk-0", "Owner")]
+    assert story.job("long").phase == story.job("short").phase == "Succeeded"

@@ -64,6 +64,7 @@ _RESOURCES = (
             _column("Tasks", ".status.tasks", "integer"),
             _column("Free CPU", ".status.free.cpu"),
             _column("Free memory", ".status.free.memory"),
+            _column("Window", ".status.window"),
             _column("Reason", ".status.reason"),
             _AGE,
         ),

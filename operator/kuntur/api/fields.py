@@ -1,7 +1,7 @@
 """The base of every model, and the field types that the resources share."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,9 @@ from kuntur.classad import MAX_TEXT_BYTES, check_expression
 
 ANYTHING = {"x-kubernetes-preserve-unknown-fields": True}
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+
+
+M = TypeVar("M", bound="Model")
 
 
 class Model(BaseModel):
@@ -109,6 +112,8 @@ def _duration_schema(*, least: int) -> WithJsonSchema:
 
 UniqueNames = AfterValidator(_unique_names)
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=253)]
+HostName = Annotated[str, Field(pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$", max_length=63)]
+"""It becomes the value of a taint."""
 Duration = Annotated[float, BeforeValidator(parse_duration), _duration_schema(least=0)]
 PositiveDuration = Annotated[
     float, BeforeValidator(parse_duration), AfterValidator(_positive), _duration_schema(least=1)
@@ -154,3 +159,13 @@ def causes(error: ValidationError, root: str = "spec") -> list[str]:
         word = _WORDING.get(each["type"], lambda error: str(error["msg"]).replace("Input should", "must"))
         lines.append(f"{field.lstrip('.')}: {word(each)}")
     return lines
+
+
+def salvage(model: type[M], written: dict[str, Any], stand_ins: dict[str, Any]) -> tuple[M, list[str]]:
+    """As much of a spec as is valid, and what is wrong with the rest. Stand-ins replace faulty fields."""
+    try:
+        return model.model_validate(written), []
+    except ValidationError as error:
+        faulty = {each["loc"][0] for each in error.errors() if each["loc"]} or set(written)
+        rest = {field: stand_ins.get(field) if field in faulty else each for field, each in written.items()}
+        return model.model_validate(rest), causes(error)

@@ -13,6 +13,7 @@ from kuntur.api.fields import (
     Duration,
     ExpressionText,
     FreeForm,
+    HostName,
     Instant,
     Model,
     Name,
@@ -32,7 +33,7 @@ RECENT_FAILURES = 10
 
 Phase = Literal["Idle", "Running", "Held", "Succeeded", "Failed"]
 
-IMMUTABLE = ("template", "count", "items", "itemsFrom", "indexes", "user")
+IMMUTABLE = ("template", "count", "items", "itemsFrom", "indexes", "user", "dedicatedHost", "dataClasses")
 _ONE_SOURCE = "set only one of count, items and itemsFrom"
 _ONE_MEANING = "an exit code cannot be in both requeue and noRetry"
 
@@ -129,6 +130,16 @@ class JobSpec(Model):
     """Strings, numbers, booleans and lists for the job's ad. Built-in names are refused."""
     user: str | None = Field(None, min_length=1, max_length=253)
     """The creator's user name. Required when the Policy's submitter is User."""
+    dedicated_host: HostName | None = None
+    """Run only on machines whose `dedicated` has this value."""
+    data_classes: list[Name] = Field(default_factory=list, max_length=64)
+    """Kinds of data that the tasks handle. Each must be declared in the Policy."""
+    expected_runtime: PositiveDuration | None = None
+    """An estimate: a task starts only where the window lasts this long. Default: maxRuntime."""
+    resumable: bool = False
+    """The task checkpoints: any window will do, and maxRuntime requeues it."""
+    retirement_time: Duration | None = None
+    """Shortens the run time that a machine promises before its `preempt` may evict."""
     max_runtime: PositiveDuration | None = None
     """An attempt that runs longer fails. Fixed when the attempt starts."""
     retries: int = Field(0, ge=0, le=1000)
@@ -220,6 +231,8 @@ class JobStatus(Model):
     """Unfinished tasks that have run, as ranges, keyed by "attempts ended/failures among them"."""
     failures: list[Failure] | None = None
     """The last ten failed attempts, oldest first."""
+    learned_runtime: int | None = None
+    """The most seconds that a task had before a window evicted it. Tasks wait for a longer stretch."""
     item_sources: list[str] | None = None
     """The UIDs of the ConfigMaps in itemsFrom."""
     item_count: int | None = None

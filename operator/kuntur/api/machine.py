@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from kuntur.api.attributes import check_attributes
-from kuntur.api.fields import CheckedExpression, Conditions, FreeForm, Model
+from kuntur.api.fields import (
+    CheckedExpression,
+    Conditions,
+    Duration,
+    FreeForm,
+    HostName,
+    Instant,
+    Model,
+    Name,
+    keyed_by,
+)
+from kuntur.api.times import parse_time
+from kuntur.api.windows import TimeZone, Window
 
-State = Literal["Unclaimed", "Claimed", "Offline", "Invalid"]
+State = Literal["Unclaimed", "Claimed", "Retiring", "Owner", "Draining", "Quarantined", "Offline", "Invalid"]
+Time = Annotated[
+    float, BeforeValidator(lambda written: parse_time(str(written))), WithJsonSchema({"type": "string"})
+]
 
 
 class MachineSpec(Model):
@@ -17,12 +33,60 @@ class MachineSpec(Model):
 
     start: CheckedExpression = "true"
     """A ClassAd expression for the jobs that may start here. Turning false evicts nothing. Default true."""
+    preempt: CheckedExpression = "false"
+    """A ClassAd expression. A running task for which it is true is evicted once its retirement is over, and
+    no task starts for which it is true already. Default false."""
+    retirement_time: Duration = 3600.0
+    """The run time promised to each task before `preempt` may evict it. Default 1h."""
+    vacate_time: Duration = 120.0
+    """From SIGTERM to SIGKILL. A template may set a shorter grace period, not a longer. Default 2m."""
     attributes: Annotated[FreeForm, AfterValidator(check_attributes)] = Field(default_factory=dict)
     """Strings, numbers, booleans and lists for the machine's ad. Built-in names are refused."""
+    dedicated: HostName = ""
+    """Run only jobs whose dedicatedHost has this value, and taint the node to match. Empty for none."""
+    denied_data_classes: list[Name] = Field(default_factory=list, max_length=256)
+    """Never run a task that carries one of these. They add to those of every class that selects the node.
+    Pods that Kuntur did not make are not covered."""
+    time_zone: TimeZone = "UTC"
+    """An IANA name, for windows, ClockMin and ClockDay. Default UTC."""
+    windows: tuple[Window, ...] = Field((), max_length=64)
+    """When tasks may run. Windows that touch or overlap merge. Default, or empty: always."""
+    owner_idle: Duration = 0.0
+    """Lend the machine only once its owner has been idle this long, by the reports of `kuntur agent`.
+    A missing or stale report means that the owner is there. Default, or 0: the owner is ignored."""
+    drain: bool | None = None
+    """Start nothing, and let tasks finish. Default: true if drainBy is set."""
+    drain_by: Time | None = None
+    """While draining, evict what is left at this time, such as 2026-03-02T09:00:00Z."""
+
+    @property
+    def draining(self) -> bool:
+        return self.drain_by is not None if self.drain is None else self.drain
 
     def over(self, base: MachineSpec) -> MachineSpec:
         own = {field: getattr(self, field) for field in self.model_fields_set}
         return base.model_copy(update=own) if own else base
+
+
+def undeclared(field: str, named: Collection[str], declared: Collection[str]) -> list[str]:
+    """A misspelt data class would bar nothing, so each must be declared."""
+    known = f"which has {', '.join(sorted(declared))}" if declared else "which has none"
+    return [
+        f"{field}: {name} is not among the Policy's dataClasses, {known}"
+        for name in named
+        if name not in declared
+    ]
+
+
+class Quarantine(Model):
+    namespace: str
+    """Whose tasks kept failing here."""
+    until: Instant
+    """When it ends. The entry stays until one of their tasks succeeds here."""
+    times: int
+    """How often in a row this has happened. Each time doubles the duration."""
+    for_all: bool
+    """Whether the machine is set aside for all namespaces."""
 
 
 class MachineStatus(Model):
@@ -31,15 +95,23 @@ class MachineStatus(Model):
     observed_generation: int = 0
     """The generation of the spec that this describes."""
     state: State = "Offline"
-    """Unclaimed, Claimed, Offline or Invalid."""
+    """Unclaimed, Claimed, Retiring, Owner, Draining, Quarantined, Offline or Invalid."""
     reason: str | None = None
-    """Why it starts nothing."""
+    """Why it starts nothing, or not everything."""
     machine_class: str | None = Field(None, alias="class")
     """The entry of the Policy's machineClasses that it takes its terms from."""
     free: dict[str, str] | None = None
     """Allocatable resources less the requests of every unfinished pod, Kuntur's or not."""
     tasks: int = 0
     """Tasks that have room here."""
+    window: str | None = None
+    """When the window next opens or closes, in the machine's own time zone."""
+    window_opens: Instant | None = None
+    """When the next window opens, if none is open."""
+    window_closes: Instant | None = None
+    """When the present or next window closes."""
+    quarantines: Annotated[list[Quarantine], keyed_by("namespace", most=10_000)] | None = None
+    """Annotate the Machine with kuntur.dev/lift-quarantine=true to end them early."""
     ad: FreeForm | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
     """The attributes that expressions see, but for the labels and those that change with time."""
     conditions: Conditions | None = None

@@ -1,8 +1,9 @@
 """The Policy resource: how the pool is made up and shared."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from kuntur.api.fields import (
     Conditions,
@@ -14,7 +15,7 @@ from kuntur.api.fields import (
     one_of,
     words_schema,
 )
-from kuntur.api.machine import MachineSpec
+from kuntur.api.machine import MachineSpec, undeclared
 from kuntur.api.selectors import LabelSelector
 
 _SUBMITTERS = ("Namespace", "User", "Job")
@@ -60,6 +61,20 @@ class MachineClass(Model):
     """Their terms."""
 
 
+class DataClass(Model):
+    name: Name
+    """The name that Jobs and Machines use."""
+    namespaces: list[Name] = Field(default_factory=list)
+    """Jobs in these namespaces always carry it."""
+
+
+class QuarantineTerms(Model):
+    failures: int = Field(5, ge=0, le=1_000_000)
+    """This many failures in a row on one machine, of jobs that succeed elsewhere. 0 is never. Default 5."""
+    duration: PositiveDuration = 3600.0
+    """How long it lasts. Each repeat doubles it. Default 1h."""
+
+
 class PolicySpec(Model):
     """How the pool is made up and shared."""
 
@@ -75,10 +90,31 @@ class PolicySpec(Model):
     """Tasks on a node that has not been ready for this long are requeued. Default 10m."""
     priority_classes: list[Name] = Field(default_factory=list)
     """The PriorityClasses that templates may name."""
+    data_classes: Annotated[list[DataClass], UniqueNames, keyed_by("name", most=256)] = Field(
+        default_factory=list
+    )
+    """The kinds of data that a Machine may deny."""
+    quarantine: QuarantineTerms = Field(default_factory=QuarantineTerms)
+    """When a machine that breaks tasks is set aside."""
     machine_classes: Annotated[list[MachineClass], UniqueNames, keyed_by("name", most=256)] = Field(
         default_factory=list
     )
     """Terms for sets of nodes. The first class that selects a node applies."""
+
+    @field_validator("machine_classes")
+    @classmethod
+    def _denials_are_declared(cls, classes: list[MachineClass], info: ValidationInfo) -> list[MachineClass]:
+        declared = [each.name for each in info.data.get("data_classes", ())]
+        for each in classes if "data_classes" in info.data else ():
+            if unknown := undeclared(
+                f"deniedDataClasses of {each.name}", each.spec.denied_data_classes, declared
+            ):
+                raise ValueError("; ".join(unknown))
+        return classes
+
+    @cached_property
+    def data_class_names(self) -> frozenset[str]:
+        return frozenset(each.name for each in self.data_classes)
 
 
 class PolicyStatus(Model):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
 from kuntur.api.fields import Model, causes
-from kuntur.api.names import GROUP
+from kuntur.api.names import DEDICATED_TAINT, GROUP
 from kuntur.api.pods import PodSpec, affinity_terms, pod_requests
 from kuntur.api.quantities import parse_quantity
 
@@ -135,6 +135,20 @@ def priority_class_problems(spec: PodSpec, listed: Collection[str]) -> list[str]
     if not name or name in listed:
         return []
     return [f"spec.template.spec.priorityClassName: {name} is not among the Policy's priorityClasses"]
+
+
+def with_host_toleration(template: Template, dedicated_host: str | None) -> Template:
+    """Only the pods of a job that asks for a dedicated host tolerate its taint."""
+    if not dedicated_host:
+        return template
+    toleration = {
+        "key": DEDICATED_TAINT,
+        "operator": "Equal",
+        "value": dedicated_host,
+        "effect": "NoSchedule",
+    }
+    tolerations = [*(template["spec"].get("tolerations") or ()), toleration]
+    return {**template, "spec": {**template["spec"], "tolerations": tolerations}}
 
 
 def requests_cpu(spec: PodSpec) -> bool:

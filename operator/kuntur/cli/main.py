@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kuntur.cli import demo, evaluate, operator, sandbox, simulate
+from kuntur.cli import agent, demo, evaluate, operator, sandbox, simulate
 from kuntur.cli.tables import plain
 from kuntur.errors import UserError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(operator.operator)
+app.command()(agent.agent)
 app.command()(operator.crds)
 app.command()(simulate.simulate)
 app.command("eval", context_settings=evaluate.CONTEXT_SETTINGS)(evaluate.evaluate)

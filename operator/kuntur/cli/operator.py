@@ -1,11 +1,11 @@
 """`kuntur operator` and `kuntur crds`."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kuntur.cli.services import Context, start_logging
 from kuntur.errors import UserError
 
 
@@ -20,7 +20,7 @@ def operator(
             "--namespace", "-n", help="Where the accounts are saved. Default: the pod's or context's."
         ),
     ] = None,
-    context: Annotated[str | None, typer.Option(help="The kubeconfig context.")] = None,
+    context: Context = None,
     stuck_after: Annotated[
         int, typer.Option(min=3, help="Seconds without a sign of life from a watch until /healthz fails.")
     ] = 150,
@@ -31,10 +31,7 @@ def operator(
     from kuntur.controller.run import run
     from kuntur.kube.connection import connect
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("kuntur").setLevel(logging.INFO)
-    # Our own watches report an outage in a line; kopf's would repeat it every second, at length.
-    logging.getLogger("kopf._cogs.clients").setLevel(logging.CRITICAL)
+    start_logging()
     connection = connect(context=context)
     asyncio.run(
         run(connection, namespace=namespace, address=metrics_address, port=metrics_port, patience=stuck_after)

@@ -46,6 +46,8 @@ def simulate(
     except OSError as error:
         raise UserError(f"{events}: {error.strerror}") from None
     summary = summarise(simulation)
+    for name, problem in summary["invalidMachines"].items():
+        print(f"kuntur: warning: Machine {name} is invalid and starts nothing: {problem}", file=sys.stderr)
     if output is Output.JSON:
         print(orjson.dumps(summary, option=orjson.OPT_INDENT_2).decode())
     elif output is Output.YAML:

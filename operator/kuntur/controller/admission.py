@@ -12,6 +12,7 @@ from kuntur.controller.podspec import build_trial_pod
 from kuntur.controller.podstate import CONFIG_TROUBLE, IMAGE_TROUBLE
 from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.terms import Terms
 from kuntur.kube.client import ApiError, path
 from kuntur.scheduling import holds
 from kuntur.scheduling.job import Job, Wait
@@ -45,7 +46,8 @@ def item_of(record: JobRecord, index: int) -> Item:
 
 
 class Admission:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, terms: Terms) -> None:
+        self._terms = terms
         self._runtime = runtime
         self._recent: dict[tuple[str, bytes], tuple[Needs, bool]] = {}
         self._recent_until = 0.0
@@ -91,6 +93,8 @@ class Admission:
         job = record.job
         if record.gone or job.finished_at is not None or job.flaw:
             return
+        if job.needs is None:
+            await self._terms.reread_policy()  # it may have just given the namespace a data class
         refusal = await self._read_items(record) or _too_large(record) or await self._dry_run(record)
         if refusal:
             record.refusals += 1
@@ -130,7 +134,7 @@ class Admission:
         job = record.job
         if time.monotonic() > self._recent_until:
             self._recent, self._recent_until = {}, time.monotonic() + _REMEMBER_SECONDS
-        key = job.owner.namespace, orjson.dumps(job.spec.template)
+        key = job.owner.namespace, orjson.dumps([job.spec.template, job.spec.dedicated_host])
         admitted = None if job.refusal else self._recent.get(key)
         try:
             admitted = self._recent[key] = admitted or await self._admitted(job)

@@ -42,8 +42,14 @@ class Census:
             return
         if event_type is None and self.listed.is_set():
             self._relisted.set()
-        self._generations[uid] = body["metadata"]["generation"]
-        self._follower.observe(body)
+        if body["metadata"]["generation"] >= self._generations.get(uid, 0):
+            self._generations[uid] = body["metadata"]["generation"]
+            self._follower.observe(body)
+
+    async def reread(self, name: str) -> None:
+        """Pass on a cluster-wide object as it is now, without waiting for the watch."""
+        if body := await self._runtime.client.find(f"{self.url}/{name}"):
+            self.note("MODIFIED", body)
 
     async def run(self) -> None:
         while True:

@@ -4,9 +4,8 @@ import time
 from contextlib import suppress
 
 import orjson
-from pydantic import ValidationError
 
-from kuntur.api.fields import causes
+from kuntur.api.fields import salvage
 from kuntur.api.job import JobSpec
 from kuntur.api.times import parse_time
 from kuntur.controller.admission import PURPOSE, Admission
@@ -16,18 +15,19 @@ from kuntur.controller.pods import Pods
 from kuntur.controller.records import JobRecord
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.terms import Terms
 from kuntur.kube.client import Object
 from kuntur.scheduling import holds
 from kuntur.scheduling.job import Job, Owner
 
 
 class Jobs:
-    def __init__(self, runtime: Runtime, events: Events, reports: Reports) -> None:
+    def __init__(self, runtime: Runtime, terms: Terms, events: Events, reports: Reports) -> None:
         self.records: dict[str, JobRecord] = {}
         self._runtime = runtime
         self._events = events
-        self._admission = Admission(runtime)
-        self.pods = Pods(runtime, self.records, self._admission, reports)
+        self._admission = Admission(runtime, terms)
+        self.pods = Pods(runtime, terms, self.records, self._admission, reports)
         self.statuses = JobStatuses(runtime, events, saved=self.pods.writes.release, gone=self.forget)
 
     def observe(self, body: Object) -> None:
@@ -36,7 +36,8 @@ class Jobs:
         if "deletionTimestamp" in metadata:
             self.forget(metadata["uid"])
         elif record is None or metadata["generation"] > record.generation:
-            spec, problems = _parse(body["spec"])
+            # The CRD lets little through that the model refuses. Such a Job is held, and its tasks counted.
+            spec, problems = salvage(JobSpec, body["spec"], {"template": {}})
             record = self._update(record, body, spec) if record else self._add(body, spec)
             record.job.flaw = holds.invalid(problems) or record.job.flaw
             if record.job.needs is None:
@@ -57,7 +58,7 @@ class Jobs:
 
     def _add(self, body: Object, spec: JobSpec) -> JobRecord:
         metadata, pool = body["metadata"], self._runtime.pool
-        owner = Owner(metadata["namespace"], metadata["name"], spec.user)
+        owner = Owner.of(metadata["namespace"], metadata["name"], spec)
         job = Job(metadata["uid"], owner, parse_time(metadata["creationTimestamp"]), spec)
         size = len(orjson.dumps({**body, "status": None}))
         record = JobRecord(
@@ -80,13 +81,3 @@ class Jobs:
         self._runtime.pool.update_job(record.job, spec, time.time())
         self.pods.writes.trim(record)
         return record
-
-
-def _parse(written: Object) -> tuple[JobSpec, list[str]]:
-    """The CRD lets little through that the model refuses. Such a Job is held, and its tasks still counted."""
-    try:
-        return JobSpec.model_validate(written), []
-    except ValidationError as error:
-        faulty = {each["loc"][0] for each in error.errors() if each["loc"]} or set(written) - {"template"}
-        rest = {field: value for field, value in written.items() if field not in faulty}
-        return JobSpec.model_validate({"template": {}, **rest}), causes(error)

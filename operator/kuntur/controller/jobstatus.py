@@ -32,6 +32,7 @@ def build_status(record: JobRecord) -> Object:
             "phase": phase,
             "reason": reason,
             "message": message and shorten(message),
+            "learnedRuntime": job.learned_runtime or None,
             "itemSources": record.item_uids,
             "itemCount": record.item_count,
             "completionTime": job.finished_at and format_time(job.finished_at),
@@ -54,6 +55,7 @@ def restore_status(record: JobRecord) -> None:
     except ValueError as error:
         log.error("the status of Job %s/%s is unreadable: %s", job.owner.namespace, job.owner.job, error)
         return
+    job.learned_runtime = max(job.learned_runtime, status.learned_runtime or 0)
     record.item_uids = record.item_uids or status.item_sources
     record.item_count = record.item_count or status.item_count
     if status.completion_time and job.submitter is None:

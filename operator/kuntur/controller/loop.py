@@ -10,11 +10,10 @@ from kuntur.controller.accounts import Accounts
 from kuntur.controller.census import Census
 from kuntur.controller.events import Events
 from kuntur.controller.jobs import Jobs
-from kuntur.controller.machines import MachineObjects
 from kuntur.controller.metrics import Metrics
-from kuntur.controller.policy import Policy
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.terms import Terms
 from kuntur.kube.client import ApiError
 from kuntur.kube.watch import Watch
 from kuntur.scheduling.negotiation import negotiate
@@ -28,26 +27,17 @@ class Operator:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.metrics: Metrics = Metrics(runtime, lambda: (each.job for each in self._jobs.records.values()))
-        self._machines = MachineObjects(runtime)
+        self._terms = terms = Terms(runtime)
         events = Events(runtime)
-        self._reports = Reports(events, self.metrics, self._machines.report)
-        self._jobs = Jobs(runtime, events, self._reports)
-        self._policy = Policy(runtime, self._machines.report_all)
+        self._reports = Reports(events, self.metrics, terms.machines.report)
+        self._jobs = Jobs(runtime, terms, events, self._reports)
         self._accounts = Accounts(runtime)
-        self.censuses = {
-            "jobs": Census(runtime, "jobs", self._jobs),
-            "machines": Census(runtime, "machines", self._machines),
-            "policies": Census(runtime, "policies", self._policy),
-        }
-        self.sources: list[Watch | Census] = [
-            *self.censuses.values(),
-            self._machines.watch,
-            self._jobs.pods.watch,
-        ]
+        self.censuses = {"jobs": Census(runtime, "jobs", self._jobs), **terms.censuses}
+        self.sources: list[Watch | Census] = [*self.censuses.values(), *terms.watches, self._jobs.pods.watch]
         self.looped_at = time.monotonic()
 
     async def load_saved(self) -> None:
-        await self._policy.load()
+        await self._terms.policy.load()
         await self._accounts.load()
 
     async def run(self) -> None:
@@ -81,7 +71,7 @@ class Operator:
             await asyncio.sleep(0.05)
         self._accounts.resume()
         self.runtime.loaded.set()
-        self._machines.report_all()
+        self._terms.report_all()
         for record in self._jobs.records.values():
             self._jobs.statuses.report(record)
         pool = self.runtime.pool
@@ -103,6 +93,8 @@ class Operator:
         for job in decisions.changed:
             if record := records.get(job.uid):
                 self._jobs.statuses.report(record)
+        for machine in decisions.machines:
+            self._terms.machines.report(machine.name, 0)
         return decisions.next_cycle
 
     async def _rest(self, until: float) -> None:

@@ -13,6 +13,7 @@ from kuntur.controller.podwrites import PodWrites
 from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.terms import Terms
 from kuntur.kube.client import Object, path
 from kuntur.kube.watch import Watch
 from kuntur.scheduling.job import Attempt, StopReason
@@ -21,12 +22,17 @@ from kuntur.scheduling.outcomes import Ending
 
 class Pods:
     def __init__(
-        self, runtime: Runtime, jobs: dict[str, JobRecord], admission: Admission, reports: Reports
+        self,
+        runtime: Runtime,
+        terms: Terms,
+        jobs: dict[str, JobRecord],
+        admission: Admission,
+        reports: Reports,
     ) -> None:
         self.watch = Watch(
             runtime.client, path("pods"), changed=self._observe, gone=self._forget, seconds=runtime.pulse
         )
-        self.writes = PodWrites(runtime, admission, exists=self._exists, not_made=self._not_made)
+        self.writes = PodWrites(runtime, terms, admission, exists=self._exists, not_made=self._not_made)
         self._runtime = runtime
         self._pool = runtime.pool
         self._jobs = jobs

@@ -9,9 +9,9 @@ from kuntur.api import names
 from kuntur.api.fields import as_text
 from kuntur.api.pods import REQUIRED_AFFINITY, affinity_terms, pod_needs
 from kuntur.api.selectors import Taint
-from kuntur.api.template import with_one_cpu
+from kuntur.api.template import with_host_toleration, with_one_cpu
 from kuntur.kube.client import Object
-from kuntur.scheduling.job import Attempt, Job, grace_period
+from kuntur.scheduling.job import Attempt, Job
 
 _NODE_TROUBLE = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
@@ -28,6 +28,9 @@ def build_pod(job: Job, attempt: Attempt, item: Mapping[str, str], *, one_cpu: b
     annotations[names.MACHINE_ANNOTATION] = attempt.machine.name
     if attempt.max_runtime is not None:
         annotations[names.MAX_RUNTIME_ANNOTATION] = repr(attempt.max_runtime)
+    if job.owner.data_classes:
+        annotations[names.DATA_CLASSES_ANNOTATION] = ",".join(job.owner.data_classes)
+    pod["spec"]["terminationGracePeriodSeconds"] = attempt.grace_period
     _pin(pod["spec"], attempt.machine.name)
     return pod
 
@@ -41,9 +44,9 @@ def build_trial_pod(job: Job, *, one_cpu: bool) -> Object:
 
 def _build(job: Job, index: int, attempt: int, item: Mapping[str, str], one_cpu: bool) -> Object:
     template = with_one_cpu(job.spec.template) if one_cpu else orjson.loads(orjson.dumps(job.spec.template))
+    template = with_host_toleration(template, job.spec.dedicated_host)
     spec, metadata = template["spec"], template.get("metadata") or {}
     spec["restartPolicy"] = "Never"
-    spec["terminationGracePeriodSeconds"] = grace_period(job.spec)
     _outlast_node_trouble(spec)
     variables = {names.INDEX_VARIABLE: str(index), names.ATTEMPT_VARIABLE: str(attempt), **item}
     for container in (*spec["containers"], *(spec.get("initContainers") or ())):

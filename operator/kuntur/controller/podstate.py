@@ -79,10 +79,16 @@ def read_identity(pod: Object) -> Identity | None:
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
     owners = (each for each in metadata.get("ownerReferences", ()) if each["kind"] == "Job")
     try:
+        classes = tuple(filter(None, annotations.get(names.DATA_CLASSES_ANNOTATION, "").split(",")))
         max_runtime = annotations.get(names.MAX_RUNTIME_ANNOTATION)
         return Identity(
             next((each["uid"] for each in owners if each["apiVersion"].startswith(f"{names.GROUP}/")), None),
-            Owner(metadata["namespace"], labels[names.JOB_LABEL], annotations.get(names.USER_ANNOTATION)),
+            Owner(
+                metadata["namespace"],
+                labels[names.JOB_LABEL],
+                annotations.get(names.USER_ANNOTATION),
+                classes,
+            ),
             int(labels[names.INDEX_LABEL]),
             int(annotations[names.ATTEMPT_ANNOTATION]),
             pod["spec"].get("nodeName") or annotations[names.MACHINE_ANNOTATION],

@@ -12,6 +12,7 @@ from kuntur.controller.podstate import CANNOT_START, IMAGE_TROUBLE, MACHINE_REFU
 from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import shorten
+from kuntur.controller.terms import Terms
 from kuntur.controller.writes import Lane
 from kuntur.kube.client import ApiError, Object, path
 from kuntur.scheduling.job import StopReason, Wait
@@ -21,6 +22,11 @@ PATIENCE_SECONDS = 5.0
 
 STOP_MESSAGES = {
     StopReason.SUSPEND: "the Job was suspended",
+    StopReason.PREEMPT: "the machine's preempt expression is true, and the task's retirement is over",
+    StopReason.DRAIN: "the machine is draining, and drainBy has come",
+    StopReason.WINDOW: "the machine's window is closing",
+    StopReason.OWNER: "the machine's owner is back, or its agent is silent",
+    StopReason.DATA_CLASS: "the machine denies a data class that the task carries",
     StopReason.NODE_LOST: "the node is gone, or was not ready for longer than the Policy's lostAfter",
     StopReason.JOB_FAILED: "more of the Job's tasks failed than spec.maxFailures allows",
     StopReason.MAX_RUNTIME: "it ran for longer than spec.maxRuntime",
@@ -31,12 +37,14 @@ class PodWrites:
     def __init__(
         self,
         runtime: Runtime,
+        terms: Terms,
         admission: Admission,
         *,
         exists: Callable[[TaskPod, Object], None],
         not_made: Callable[[TaskPod], None],
     ) -> None:
         self._runtime = runtime
+        self._terms = terms
         self._admission = admission
         self._exists = exists
         self._not_made = not_made
@@ -97,10 +105,13 @@ class PodWrites:
             self._exists(task, found)
             return
         attempt, record = task.attempt, task.record
-        if attempt is None or record is None or task.uid is not None:
+        if attempt is None or record is None:
             return
         job = record.job
-        if record.gone or attempt.stopping or job.hold not in (None, task.despite):
+        permitted = await self._terms.permit(job, attempt.machine)
+        if task.uid is not None:  # an earlier request came through meanwhile
+            return
+        if not permitted or record.gone or attempt.stopping or job.hold not in (None, task.despite):
             self._not_made(task)
             return
         pod = build_pod(job, attempt, item_of(record, attempt.index), one_cpu=record.needs_one_cpu)
@@ -133,8 +144,8 @@ class PodWrites:
             # The version keeps the mark off a pod that has ended, or started, since we last saw it.
             patch = {"metadata": {"resourceVersion": state.version}, "status": {"conditions": [condition]}}
             await self._runtime.client.patch(f"{task.url}/status", patch, "strategic")
-        if not state.deleting:
-            await self._delete(task)
+        if task.attempt and not state.deleting:
+            await self._delete(task, gracePeriodSeconds=task.attempt.grace_period)
 
     def _cause_to_stop(self, task: TaskPod) -> tuple[str, str] | None:
         assert task.attempt is not None
@@ -154,7 +165,7 @@ class PodWrites:
         self._admission.hold(record, Wait(*trouble))
         return CANNOT_START, trouble.message
 
-    async def _delete(self, task: TaskPod) -> None:
+    async def _delete(self, task: TaskPod, **options: object) -> None:
         if not task.deleted:
-            await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}})
+            await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}, **options})
             task.deleted = True

@@ -33,26 +33,38 @@ class Policy:
         self._last_saved = self._in_force
 
     def observe(self, body: Object) -> None:
-        if body["metadata"]["name"] != POLICY_NAME:
+        metadata, spec = body["metadata"], body.get("spec") or {}
+        known = self._body and self._body["metadata"]["resourceVersion"]
+        if metadata["name"] != POLICY_NAME or metadata["resourceVersion"] == known:
             return
         self._body, known_problem, self._problem = body, self._problem, None
         try:
-            self._enforce(body.get("spec") or {})
+            self._enforce(spec)
         except ValidationError as error:
             self._problem = "; ".join(causes(error))
             if self._problem != known_problem:
                 log.warning("the Policy is invalid, so the last valid one stays in force: %s", self._problem)
+        self._doubt(spec)
         self._runtime.writes.submit(Lane("policy"), self, self._write)
 
     def forget(self, uid: str) -> None:
         if self._body and self._body["metadata"]["uid"] == uid:
             self._body = None
+            self._doubt(self._in_force)
+
+    def _doubt(self, wanted: Object) -> None:
+        """What is barred must be barred from the moment it is written, even beside a mistake."""
+        listed = frozenset(
+            name for each in wanted.get("dataClasses", ()) for name in each.get("namespaces", ())
+        )
+        differs = _data_terms(wanted) != _data_terms(self._in_force)
+        self._runtime.pool.doubt_data_classes(listed if differs else None)
+        self._runtime.pool_changed.set()
 
     def _enforce(self, spec: Object) -> None:
         if spec != self._in_force:
             self._runtime.pool.set_policy(PolicySpec.model_validate(spec), time.time())
             self._in_force = spec
-            self._runtime.pool_changed.set()
             self._changed()
 
     async def _write(self) -> None:
@@ -68,3 +80,13 @@ class Policy:
         status = as_stored(PolicyStatus, {"observedGeneration": generation, "conditions": conditions})
         if status != stored:
             await replace_status(self._runtime.client, url_of("policies", name=POLICY_NAME), status)
+
+
+def _data_terms(spec: Object) -> object:
+    """The parts of a Policy that say which data may not go where. The CRD has vouched for their shape."""
+    denials = [
+        (each.get("nodeSelector"), denied)
+        for each in spec.get("machineClasses", ())
+        if (denied := each.get("spec", {}).get("deniedDataClasses"))
+    ]
+    return spec.get("dataClasses", []), denials

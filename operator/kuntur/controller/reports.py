@@ -45,7 +45,10 @@ class Reports:
                     record, "Withdrawn", f"{task} could not start: {ending.refusal}", warning=True
                 )
             case Outcome.REQUEUED:
-                self._events.note(record, "Requeued", f"{task} exited with {ending.exit_code}")
+                cause = (
+                    "reached spec.maxRuntime" if ending.told_to_stop else f"exited with {ending.exit_code}"
+                )
+                self._events.note(record, "Requeued", f"{task} {cause}")
             case Outcome.RETRIED | Outcome.FAILED:
                 code = "" if ending.exit_code is None else f", exit code {ending.exit_code}"
                 reason = "Retrying" if outcome is Outcome.RETRIED else "TaskFailed"

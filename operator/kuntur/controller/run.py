@@ -5,6 +5,7 @@ import asyncio
 import kopf
 
 from kuntur.api.crds import PLURALS
+from kuntur.api.reports import LEASES
 from kuntur.controller.endpoints import serve
 from kuntur.controller.handlers import Handlers
 from kuntur.controller.loop import Operator
@@ -44,6 +45,7 @@ async def _check_cluster(runtime: Runtime) -> None:
     client, one = runtime.client, {"limit": "1"}
     for plural in ("nodes", "pods"):
         await client.get(path(plural), one)
+    await client.get(path("leases", runtime.namespace, group=LEASES), one)
     await _check_crds(client)
     probe = {"metadata": {"generateName": "kuntur-"}}
     try:

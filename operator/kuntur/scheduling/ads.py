@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
-from kuntur.api.machine import MachineSpec
 from kuntur.classad import Expression, Value, make_ad
-from kuntur.scheduling.machine import Node
+from kuntur.scheduling.machine import Machine, OwnerReport
 from kuntur.scheduling.resources import MIB
 
 if TYPE_CHECKING:
@@ -16,8 +16,12 @@ if TYPE_CHECKING:
 
 Path = tuple[str, ...]
 
+CLOCK: frozenset[Path] = frozenset({("clockmin",), ("clockday",)})
+SENSED: frozenset[Path] = frozenset({("keyboardidle",), ("loadavg",)})
+_PRIORITIES: frozenset[Path] = frozenset({(), ("remoteuserprio",), ("submitteruserprio",)})
+OF_SUBMITTER = _PRIORITIES | {("remoteuser",)}
+_TICKING = CLOCK | SENSED | _PRIORITIES | {("jobstart",)}
 _ARCH = {"amd64": "X86_64", "386": "INTEL", "arm64": "aarch64"}
-_CLOCK: frozenset[Path] = frozenset({(), ("clockmin",), ("clockday",)})
 
 
 def job_ad(job: Job) -> dict[str, Value]:
@@ -33,14 +37,20 @@ def job_ad(job: Job) -> dict[str, Value]:
         requestmemory=-(-requests.memory // MIB),
         requestgpus=requests.gpus,
         requestdisk=-(-requests.disk // 1024),
+        dataclasses=tuple(sorted(job.carries)),
     )
     if spec.max_runtime:
         ad["maxruntime"] = int(spec.max_runtime)
+    if expected := job.expected_runtime:
+        ad["expectedruntime"] = int(expected)
     return ad
 
 
-def machine_attributes(node: Node, terms: MachineSpec) -> dict[str, Any]:
-    """A machine's ad as people read it: without the labels and the clock."""
+def machine_attributes(machine: Machine) -> dict[str, Any]:
+    """A machine's ad as people read it: without the labels and all that changes with the time."""
+    node, terms = machine.node, machine.terms
+    if node is None:
+        return {}
     cpus, memory = _cores(node.allocatable.cpu), node.allocatable.memory // MIB
     gpus, disk = node.allocatable.gpus, node.allocatable.disk // 1024
     arch = node.labels.get("kubernetes.io/arch", "amd64")
@@ -58,23 +68,44 @@ def machine_attributes(node: Node, terms: MachineSpec) -> dict[str, Any]:
         "TotalMemory": memory,
         "TotalGpus": gpus,
         "TotalDisk": disk,
-        "DedicatedHost": False,
-        "Preemptible": False,
+        "DedicatedHost": bool(terms.dedicated),
+        "Preemptible": machine.preemptible,
+        "MaxJobRetirementTime": int(terms.retirement_time),
     }
 
 
-def machine_ad(node: Node, terms: MachineSpec) -> dict[str, Value]:
-    return make_ad({**machine_attributes(node, terms), "Labels": dict(node.labels)})
+def machine_ad(machine: Machine) -> dict[str, Value]:
+    return (
+        make_ad({**machine_attributes(machine), "Labels": dict(machine.node.labels)}) if machine.node else {}
+    )
 
 
-def clock_ad(now: float) -> dict[str, Value]:
-    time = datetime.fromtimestamp(now, UTC)
-    return {"clockmin": 60 * time.hour + time.minute, "clockday": time.isoweekday() % 7}
+def live_ad(machine: Machine, report: OwnerReport | None, now: float) -> dict[str, Value]:
+    """The whole of a machine's ad."""
+    time = datetime.fromtimestamp(now, ZoneInfo(machine.terms.time_zone))
+    clock = {"clockmin": 60 * time.hour + time.minute, "clockday": time.isoweekday() % 7}
+    return {**machine.ad, **clock, **sensed_ad(report, now)}
+
+
+def sensed_ad(report: OwnerReport | None, now: float) -> dict[str, Value]:
+    """Without a report, the owner is there."""
+    if report is None:
+        return {"keyboardidle": 0}
+    return {"keyboardidle": int(max(0, now - report.active_at)), "loadavg": report.load}
+
+
+def running_ad(started: float, now: float) -> dict[str, Value]:
+    """What `preempt` also sees of the task."""
+    return {"jobstart": int(started), "totaljobruntime": int(max(0, now - started))}
 
 
 def ticks(expression: Expression, machine_reads: Iterable[Path]) -> bool:
     """Whether the expression's value can change with nothing but the time."""
-    return expression.reads_time or not _CLOCK.isdisjoint(machine_reads)
+    return expression.reads_time or not _TICKING.isdisjoint(machine_reads)
+
+
+def next_minute(now: float) -> float:
+    return now - now % 60 + 60
 
 
 def _cores(millicores: int) -> int | float:

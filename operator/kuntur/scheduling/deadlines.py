@@ -23,6 +23,10 @@ class Deadlines(Generic[T]):
         if len(self._heap) > 2 * len(self._entries) + 64:
             self._heap = sorted(self._entries.values())
 
+    def set_at_latest(self, subject: T, at: float) -> None:
+        if subject not in self._entries or at < self._entries[subject][0]:
+            self.set(subject, at)
+
     def cancel(self, subject: T) -> None:
         self._entries.pop(subject, None)
 

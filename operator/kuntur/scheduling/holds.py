@@ -1,8 +1,9 @@
 """Why a job cannot run as written."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from kuntur.api.job import JobSpec
+from kuntur.api.machine import undeclared
 from kuntur.api.policy import PolicySpec
 from kuntur.api.template import priority_class_problems
 from kuntur.scheduling.job import Job, Wait
@@ -23,8 +24,12 @@ def flaw(spec: JobSpec) -> Wait | None:
     return invalid(spec.problems())
 
 
-def breach(job: Job, policy: PolicySpec) -> Wait | None:
-    """What the Policy has against the job."""
+def breach(job: Job, policy: PolicySpec, doubted: Collection[str] | None) -> Wait | None:
+    """What the Policy has against the job. For `doubted`, see `Pool.doubt_data_classes`."""
+    if doubted is not None and (job.carries or job.owner.namespace in doubted):
+        return Wait("PolicyInvalid", "the Policy is invalid, and what it says of this job's data is in doubt")
+    if unknown := undeclared("spec.dataClasses", job.owner.data_classes, policy.data_class_names):
+        return invalid(unknown)
     if policy.fair_share.submitter == "User" and not job.spec.user:
         return invalid(["spec.user: required, since the Policy shares by User; submit the Job again with it"])
     if job.needs is None or job.submitter is None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur.api.job import JobSpec, Phase
 from kuntur.api.pods import Needs
+from kuntur.api.policy import PolicySpec
 from kuntur.classad import Expression
 from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.resources import Resources
@@ -16,10 +18,11 @@ from kuntur.scheduling.tasks import Tasks
 if TYPE_CHECKING:
     from kuntur.scheduling.jobqueue import Turn
     from kuntur.scheduling.matchmaking import Match
+    from kuntur.scheduling.quarantine import Streak
     from kuntur.scheduling.submitters import Submitter
 
-VACATE_SECONDS = 120
-"""From SIGTERM to SIGKILL, unless the template asks for less."""
+_LONGER_BY = 60
+"""A stretch must beat the learned one by this much, or the same window, begun a moment sooner, would do."""
 
 
 class Owner(NamedTuple):
@@ -28,6 +31,16 @@ class Owner(NamedTuple):
     namespace: str
     job: str
     user: str | None = None
+    data_classes: tuple[str, ...] = ()
+    """Those that the job names itself."""
+
+    @classmethod
+    def of(cls, namespace: str, name: str, spec: JobSpec) -> Owner:
+        return cls(namespace, name, spec.user, tuple(spec.data_classes))
+
+    def carries(self, policy: PolicySpec) -> frozenset[str]:
+        implied = (each.name for each in policy.data_classes if self.namespace in each.namespaces)
+        return frozenset((*self.data_classes, *implied))
 
 
 class Wait(NamedTuple):
@@ -42,6 +55,11 @@ SUSPENDED = Wait("Suspended", "spec.suspend is true")
 
 class StopReason(StrEnum):
     SUSPEND = "Suspend"
+    PREEMPT = "Preempt"
+    DRAIN = "Drain"
+    WINDOW = "Window"
+    OWNER = "Owner"
+    DATA_CLASS = "DataClass"
     NODE_LOST = "NodeLost"
     JOB_FAILED = "JobFailed"
     MAX_RUNTIME = "MaxRuntime"
@@ -66,6 +84,13 @@ class Job:
     needs: Needs | None = None
     requests: Resources = field(default_factory=Resources)
     weight: int = 0
+    carries: frozenset[str] = frozenset()
+    learned_runtime: int = 0
+
+    # What it says about the machines.
+    succeeded_on: Machine | None = None
+    suspects: dict[Streak, int] = field(default_factory=dict)
+    """Where it has failed since then, and how many of those failures are not yet counted."""
 
     # Three sources of a hold: the spec alone, the spec under the Policy, and the cluster.
     flaw: Wait | None = None
@@ -120,6 +145,17 @@ class Job:
         )
 
     @property
+    def expected_runtime(self) -> float | None:
+        return self.spec.expected_runtime or self.spec.max_runtime
+
+    @property
+    def stay(self) -> float:
+        """How long a window must still last for a task to start in it."""
+        if self.spec.resumable:
+            return 0
+        return max(self.expected_runtime or 0, self.learned_runtime and self.learned_runtime + _LONGER_BY)
+
+    @property
     def demand(self) -> int:
         """The weight that it would hold if room were free."""
         live = len(self.tasks.live)
@@ -153,8 +189,13 @@ class Attempt:
     weight: int = 0
     submitter: Submitter | None = None
 
+    @property
+    def grace_period(self) -> int:
+        """From SIGTERM to SIGKILL. With none at all, a deletion would not wait for the containers to end."""
+        asked = self.job.spec.template["spec"].get("terminationGracePeriodSeconds") if self.job else None
+        return max(1, int(min(self.machine.terms.vacate_time, math.inf if asked is None else asked)))
 
-def grace_period(spec: JobSpec) -> int:
-    asked: int | None = spec.template["spec"].get("terminationGracePeriodSeconds")
-    # With no grace at all, a deletion would not wait for the containers to end.
-    return VACATE_SECONDS if asked is None else max(1, min(asked, VACATE_SECONDS))
+    @property
+    def retirement_time(self) -> float:
+        asked = self.job.spec.retirement_time if self.job else None
+        return min(self.machine.terms.retirement_time, math.inf if asked is None else asked)

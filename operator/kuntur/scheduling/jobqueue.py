@@ -25,6 +25,7 @@ class Floor(NamedTuple):
     machines: MachineSet
     requests: Resources
     weight: int
+    stay: float
 
 
 class Sieve(Protocol):

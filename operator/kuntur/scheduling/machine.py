@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur.api.machine import MachineSpec, State
 from kuntur.api.selectors import Taint
-from kuntur.classad import Value
+from kuntur.classad import Expression, Value, compile_expression
 from kuntur.scheduling.resources import Resources
+from kuntur.scheduling.windows import ALWAYS, Stretch
 
 if TYPE_CHECKING:
     from kuntur.scheduling.job import Attempt
+    from kuntur.scheduling.quarantine import Streak
 
 NO_TERMS = MachineSpec()
+_TRUE = compile_expression("true")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,44 +32,104 @@ class Node:
     unready_since: float | None = None
 
 
+class OwnerReport(NamedTuple):
+    active_at: float
+    """When the owner last touched the machine."""
+    load: float
+    expires: float = math.inf
+
+
+class Ban(NamedTuple):
+    """A quarantine that one namespace's failures brought about."""
+
+    until: float
+    times: int
+    for_all: bool
+
+
+class Closure(NamedTuple):
+    """Why no task may start on a machine, however much is free."""
+
+    state: State
+    reason: str
+
+
 @dataclass(slots=True, eq=False)
 class Machine:
     """It exists as soon as anything names it, since pods, nodes and terms arrive in any order."""
 
     name: str
     slot: int
+
+    # What it has been told.
     node: Node | None = None
-    in_pool: bool = False
     own_terms: MachineSpec = NO_TERMS
-    problem: str | None = None
-    """What is wrong with its own terms."""
+    own_problem: str | None = None
+    report: OwnerReport | None = None
+    bans: dict[str, Ban] = field(default_factory=dict)
+
+    # What follows from that under the Policy.
+    in_pool: bool = False
     machine_class: str | None = None
     terms: MachineSpec = NO_TERMS
+    problem: str | None = None
+    denied: frozenset[str] = frozenset()
+    start: Expression = _TRUE
+    preempt: Expression | None = None
     ad: dict[str, Value] = field(default_factory=dict)
+
+    # What also depends on the time, as of its last review.
+    closure: Closure | None = Closure("Offline", "there is no node of this name")  # noqa: RUF009
+    stretch: Stretch = ALWAYS
+    shunned_by: tuple[str, ...] = ()
+    """Namespaces that avoid it."""
+    retiring: bool = False
+    sensed: OwnerReport | None = None
+    """The report that matchmaking goes by."""
+
     used: Resources = field(default_factory=Resources)
     room: Resources | None = None
     """What is free, if a task could start here at all. `Room` keeps it."""
     attempts: dict[Attempt, None] = field(default_factory=dict)
+    streaks: dict[str, Streak] = field(default_factory=dict)
+    """By namespace."""
 
     @property
     def free(self) -> Resources:
         return self.node.allocatable.less(self.used) if self.node else Resources()
 
     @property
-    def closed_because(self) -> str | None:
-        """Why no task may start here, however much is free."""
-        if self.problem:
-            return self.problem
-        if self.node is None:
-            return "there is no node of this name"
-        if not self.in_pool:
-            return "the Policy's nodeSelector leaves the node out"
-        if self.node.unready_since is not None:
-            return "the node is not ready"
-        return "the node is cordoned" if self.node.cordoned else None
+    def lent(self) -> bool:
+        return bool(self.terms.windows or self.terms.owner_idle)
+
+    @property
+    def preemptible(self) -> bool:
+        return self.lent or self.preempt is not None
+
+    @property
+    def usable_until(self) -> float:
+        """When its tasks get SIGTERM, so that they are gone as the window closes."""
+        return self.stretch.closes - self.terms.vacate_time
 
     @property
     def state(self) -> State:
-        if self.closed_because:
-            return "Invalid" if self.problem else "Offline"
-        return "Claimed" if self.attempts else "Unclaimed"
+        if self.closure:
+            return self.closure.state
+        return "Retiring" if self.retiring else "Claimed" if self.attempts else "Unclaimed"
+
+    @property
+    def reason(self) -> str | None:
+        if self.closure:
+            return self.closure.reason
+        if self.retiring:
+            return "preempt is true for a task, which is evicted when its retirement is over"
+        if self.shunned_by:
+            return f"avoided by {', '.join(self.shunned_by)}, whose tasks kept failing here"
+        return f"dedicated to {self.terms.dedicated}" if self.terms.dedicated else None
+
+    def serves(self, dedicated_host: str | None) -> bool:
+        """A dedicated machine runs only the jobs that ask for it, and they run nowhere else."""
+        return self.terms.dedicated == (dedicated_host or "")
+
+    def bars(self, data_classes: frozenset[str]) -> bool:
+        return not self.denied.isdisjoint(data_classes)

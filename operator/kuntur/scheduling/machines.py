@@ -1,32 +1,54 @@
-"""All the machines: which are in the pool, on what terms, and with how much room."""
+"""All the machines: which are in the pool, on what terms, and which are open."""
 
 import heapq
+import math
 from collections.abc import Iterator
 
-from kuntur.api.machine import MachineSpec
+from kuntur.api.machine import MachineSpec, undeclared
 from kuntur.api.policy import PolicySpec
+from kuntur.classad import compile_expression
+from kuntur.scheduling import availability
 from kuntur.scheduling.ads import machine_ad
 from kuntur.scheduling.deadlines import Deadlines
-from kuntur.scheduling.machine import NO_TERMS, Machine, Node
-from kuntur.scheduling.machineset import MachineSet, slots_of
+from kuntur.scheduling.machine import NO_TERMS, Ban, Machine, Node, OwnerReport
+from kuntur.scheduling.machineset import Filed, MachineSet, slots_of, with_slot
 from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.room import Room
+from kuntur.scheduling.windows import ALWAYS, stretch_at
+
+_RETURN_SECONDS = 120
+"""A report of activity after this much quiet reaches expressions at once, and not with the next minute."""
 
 
 class Machines:
+    """A change to a machine takes effect at its review, which is the first step of the next cycle."""
+
     def __init__(self, policy: PolicySpec) -> None:
         self.by_name: dict[str, Machine] = {}
         self.by_slot: list[Machine] = []
         self.room = Room(self.by_slot)
         self.members: MachineSet = 0
         """Those in the pool."""
+        self.preemptible: MachineSet = 0
+        self.lent: MachineSet = 0
+        """Those with windows or an owner to wait for."""
         self.open: MachineSet = 0
         """Those where tasks may start."""
+        self.shunned_by: Filed[str] = Filed()
+        self.version = 0
+        """Goes up whenever a review finds a change."""
+        self.reviews: Deadlines[Machine] = Deadlines()
+
+        # For matchmaking to take.
         self.changed: MachineSet = 0
-        """Those that matchmaking must look at again."""
-        self.losses: Deadlines[Machine] = Deadlines()
+        self.reported: dict[Machine, None] = {}
+        self.reported_urgently: dict[Machine, None] = {}
+
         self._policy = policy
         self._spare_slots: list[int] = []
+        self._unreviewed: dict[Machine, None] = {}
+        self._usable_until: Filed[float] = Filed()
+        self._longest_stay: Filed[float] = Filed()
 
     def among(self, machines: MachineSet) -> Iterator[Machine]:
         return map(self.by_slot.__getitem__, slots_of(machines))
@@ -39,9 +61,16 @@ class Machines:
             self.by_slot[slot : slot + 1] = [machine]
         return machine
 
+    def closing_before(self, time: float) -> MachineSet:
+        """Those whose window would evict a task before this time."""
+        return self._usable_until.below(time)
+
+    def never_open_for(self, seconds: float) -> MachineSet:
+        return self._longest_stay.below(seconds)
+
     def set_policy(self, policy: PolicySpec) -> None:
         self._policy = policy
-        for machine in list(self.by_name.values()):
+        for machine in self.by_name.values():
             self._derive(machine)
 
     def set_node(self, name: str, node: Node | None) -> bool:
@@ -55,14 +84,27 @@ class Machines:
         return True
 
     def set_terms(self, name: str, terms: MachineSpec = NO_TERMS, problem: str | None = None) -> None:
-        """Record a machine's own terms, or why they are invalid."""
+        """Record a machine's own terms. With a problem, it starts nothing and the terms only evict."""
         machine = self.named(name)
         terms = terms if terms.model_fields_set else NO_TERMS
-        if terms is not machine.own_terms or problem != machine.problem:
-            machine.own_terms, machine.problem = terms, problem
+        if terms is not machine.own_terms or problem != machine.own_problem:
+            machine.own_terms, machine.own_problem = terms, problem
             self._derive(machine)
-        else:
-            self._drop_if_unused(machine)
+        self.review_now(machine)
+
+    def set_report(self, name: str, report: OwnerReport | None) -> None:
+        machine = self.named(name)
+        machine.report, known = report, machine.sensed
+        self.reported[machine] = None
+        if not (report and known) or report.active_at > known.active_at + _RETURN_SECONDS:
+            self.reported_urgently[machine] = None
+        self.review_now(machine)
+
+    def set_bans(self, name: str, bans: dict[str, Ban]) -> None:
+        """Restore a machine's quarantines or, with none, lift them."""
+        machine = self.named(name)
+        machine.bans, machine.streaks = bans, {}
+        self.review_now(machine)
 
     def occupy(self, machine: Machine, requests: Resources) -> None:
         machine.used = machine.used.plus(requests)
@@ -71,42 +113,73 @@ class Machines:
 
     def vacate(self, machine: Machine, requests: Resources) -> None:
         machine.used = machine.used.less(requests)
-        if machine.closed_because:
-            self._drop_if_unused(machine)
-        else:
+        if machine.closure is None:
             self.room.update(machine, machine.free, offer=True)
+        if machine.node is None or machine.retiring:
+            self.review_now(machine)
 
-    def expect_loss(self, machine: Machine) -> None:
-        """Set the time at which the machine's tasks are given up, if its node is not answering."""
-        if machine.node is None:
-            self.losses.set(machine, 0)
-        elif machine.node.unready_since is None:
-            self.losses.cancel(machine)
-        else:
-            self.losses.set(machine, machine.node.unready_since + self._policy.lost_after)
+    def review_now(self, machine: Machine) -> None:
+        self._unreviewed[machine] = None
+
+    def awaits_review(self, machine: Machine) -> bool:
+        return machine in self._unreviewed
+
+    def due_for_review(self, now: float) -> list[Machine]:
+        due, self._unreviewed = self._unreviewed, {}
+        return list(due | dict.fromkeys(self.reviews.pop_due(now)))
+
+    def review(self, machine: Machine, now: float) -> bool:
+        """Open or close a machine as the time calls for. True if that changes anything."""
+        if machine.report and now >= machine.report.expires:
+            machine.report = None
+            self.reported_urgently[machine] = None
+        before = machine.closure, machine.stretch, machine.shunned_by
+        machine.stretch = stretch = stretch_at(machine.terms, now)
+        machine.closure = availability.closure(machine, now)
+        machine.shunned_by = tuple(sorted(name for name, ban in machine.bans.items() if ban.until > now))
+        changed = before != (machine.closure, stretch, machine.shunned_by)
+        is_open, slot = machine.closure is None, machine.slot
+        if changed:
+            self.version += 1
+            self.open = with_slot(self.open, slot, is_open)
+            self.shunned_by.file(slot, machine.shunned_by)
+        limited = stretch is not ALWAYS
+        self._usable_until.file(slot, (machine.usable_until,) * limited)
+        self._longest_stay.file(slot, (stretch.longest - machine.terms.vacate_time,) * limited)
+        self.room.update(machine, machine.free if is_open else None, offer=changed)
+        if (next_change := availability.next_change(machine, self._policy.lost_after, now)) < math.inf:
+            self.reviews.set(machine, next_change)
+        self._drop_if_unused(machine)
+        return changed
 
     def _derive(self, machine: Machine) -> None:
         """Work out all that follows from the node, the machine's own terms and the Policy."""
-        node, policy, bit = machine.node, self._policy, 1 << machine.slot
+        node, policy, own = machine.node, self._policy, machine.own_terms
         machine.in_pool = node is not None and policy.node_selector.selects(node.labels)
-        machine.machine_class, machine.terms, machine.ad = None, machine.own_terms, {}
-        if node is not None and machine.in_pool:
-            for machine_class in policy.machine_classes:
-                if machine_class.node_selector.selects(node.labels):
-                    machine.machine_class = machine_class.name
-                    machine.terms = machine.own_terms.over(machine_class.spec)
-                    break
-            machine.ad = machine_ad(node, machine.terms)
-        is_open = not machine.closed_because
-        self.members = self.members | bit if machine.in_pool else self.members & ~bit
-        self.open = self.open | bit if is_open else self.open & ~bit
-        self.changed |= bit
-        self.room.update(machine, machine.free if is_open else None, offer=True)
-        self.expect_loss(machine)
-        self._drop_if_unused(machine)
+        classes = [
+            each for each in policy.machine_classes if node and each.node_selector.selects(node.labels)
+        ]
+        machine.machine_class = classes[0].name if classes else None
+        machine.terms = terms = own.over(classes[0].spec) if classes else own
+        machine.denied = frozenset(own.denied_data_classes).union(
+            *(each.spec.denied_data_classes for each in classes)
+        )
+        unknown = undeclared("spec.deniedDataClasses", own.denied_data_classes, policy.data_class_names)
+        machine.problem = machine.own_problem or "; ".join(unknown) or None
+        machine.start = compile_expression(terms.start)
+        machine.preempt = (
+            None if terms.preempt.strip().lower() == "false" else compile_expression(terms.preempt)
+        )
+        machine.ad = machine_ad(machine)
+        self.members = with_slot(self.members, machine.slot, machine.in_pool)
+        self.preemptible = with_slot(self.preemptible, machine.slot, machine.preemptible)
+        self.lent = with_slot(self.lent, machine.slot, machine.lent)
+        self.changed |= 1 << machine.slot
+        self.review_now(machine)
 
     def _drop_if_unused(self, machine: Machine) -> None:
-        if not (machine.node or machine.used.pods or machine.problem) and machine.own_terms is NO_TERMS:
+        told = machine.node or machine.own_problem or machine.report or machine.bans
+        if not (told or machine.used.pods) and machine.own_terms is NO_TERMS:
             del self.by_name[machine.name]
-            self.losses.cancel(machine)
+            self.reviews.cancel(machine)
             heapq.heappush(self._spare_slots, machine.slot)

@@ -3,9 +3,11 @@
 Intersecting two sets of 5,500 machines is then one operation of a fraction of a microsecond.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Generic, TypeVar
 
 MachineSet = int
+K = TypeVar("K", bound=Hashable)
 
 
 def set_of(slots: Sequence[int]) -> MachineSet:
@@ -33,3 +35,35 @@ def slots_of(machines: MachineSet) -> Iterator[int]:
     while place >= 0:
         yield last - place
         place = digits.rfind("1", 0, place)
+
+
+def with_slot(machines: MachineSet, slot: int, member: bool) -> MachineSet:
+    bit = 1 << slot
+    return machines ^ bit if bool(machines & bit) != member else machines
+
+
+class Filed(Generic[K]):
+    """Machines filed under keys, of which there are few. A machine can be under several, or none."""
+
+    def __init__(self) -> None:
+        self._under: dict[K, MachineSet] = {}
+        self._keys: dict[int, tuple[K, ...]] = {}
+
+    def file(self, slot: int, keys: tuple[K, ...]) -> None:
+        known = self._keys.get(slot, ())
+        if keys != known:
+            self._keys[slot] = keys
+            for key in (*known, *keys):
+                self._under[key] = self._under.get(key, 0) ^ 1 << slot
+                if not self._under[key]:
+                    del self._under[key]
+
+    def under(self, key: K) -> MachineSet:
+        return self._under.get(key, 0)
+
+    def below(self: "Filed[float]", limit: float) -> MachineSet:
+        found = 0
+        for key, machines in self._under.items():
+            if key < limit:
+                found |= machines
+        return found

@@ -5,32 +5,34 @@ Each test of a match gives a set of machines, and is shared by all jobs that it 
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from kuntur.api.quantities import format_amount
 from kuntur.api.selectors import NodeChoice, Toleration
-from kuntur.classad import Ad, Context, Expression, compile_expression, project
-from kuntur.scheduling.ads import Path, clock_ad, job_ad, ticks
+from kuntur.classad import Ad, Expression, project
+from kuntur.scheduling.ads import job_ad, ticks
+from kuntur.scheduling.consent import Consent
 from kuntur.scheduling.job import Job
 from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.machines import Machines
 from kuntur.scheduling.machineset import MachineSet
-from kuntur.scheduling.partitions import Column, Likeness, Sizes, Verdicts
+from kuntur.scheduling.partitions import Sizes, Verdicts
+from kuntur.scheduling.views import Views, only_itself
 
 STEPS_PER_NAMESPACE = 250_000
 """What one namespace's expressions may cost in one cycle. The rest of its jobs wait for the next."""
 
 
 class _Tests(NamedTuple):
-    selected: Verdicts[bool]
-    tolerated: Verdicts[bool]
-    required: Verdicts[bool]
-    accepted: Verdicts[bool]
-    ranked: Verdicts[float]
+    selector: Verdicts[bool]
+    requirements: Verdicts[bool]
+    dedication: Verdicts[bool]
+    data: Verdicts[bool]
+    taints: Verdicts[bool]
+    consent: Verdicts[bool]
+    rank: Verdicts[float]
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class Match:
 
     @property
     def best_first(self) -> list[MachineSet]:
-        return self.tests.ranked.best_first()
+        return self.tests.rank.best_first()
 
 
 class Matchmaker:
@@ -51,44 +53,29 @@ class Matchmaker:
         self.epoch = 0
         """Goes up whenever any match may have changed."""
         self._machines = machines
-        self._context = Context(0.0)
-        self._clock: Ad = {}
-        self._spent: Counter[str] = Counter()
+        self._views = Views(machines)
+        self._context = self._views.context
+        self._consent = Consent(machines, self._views)
         self._sizes = Sizes(machines)
-        self._columns: dict[Hashable, Column[Any]] = {}
-        self._defined: set[Path] = set()
+        self._spent: Counter[str] = Counter()
         self._tests: WeakValueDictionary[Hashable, Verdicts[Any]] = WeakValueDictionary()
         self._ticking: WeakValueDictionary[Hashable, Verdicts[Any]] = WeakValueDictionary()
-        self._start_texts = self._column("start", lambda machine: machine.terms.start)
-        self._starts = Verdicts(machines, self._start_signature, self._start_likenesses)
-        self._compiled: dict[str, Expression] = {}
-        self._job_reads: tuple[Path, ...] = ()
 
     def next_tick(self) -> float:
         """When a match can next change through the time alone."""
         return self._context.now + 60 if self._ticking else math.inf
 
     def refresh(self, now: float) -> None:
-        """Begin a cycle. Expressions see the time in whole minutes, so a verdict lasts for one."""
-        machines, minute = self._machines, now - now % 60
+        """Begin a cycle."""
+        changed, self._machines.changed = self._machines.changed, 0
+        ticked = self._views.refresh(changed, now)
+        self._consent.refresh(changed, ticked)
         self._spent.clear()
-        if changed := machines.changed:
-            machines.changed = 0
-            self._note_attributes(changed & machines.members)
+        if changed:
             self._sizes.forget(changed)
-            for each in (self._starts, *self._columns.values(), *self._tests.values()):
-                each.forget(changed)
-            self._note_starts()
-            self.epoch += 1
-        if minute != self._context.now or not self._clock:
-            self._context.now, self._clock = minute, clock_ad(minute)
-            if self._starts.ticks:
-                self._starts.forget(machines.members)
-            if self._ticking:
-                for test in self._ticking.values():
-                    test.forget(machines.members)
-                machines.room.offer()
-                self.epoch += 1
+            self._forget(self._tests, changed)
+        if ticked and self._ticking:
+            self._forget(self._ticking, ticked)
 
     def match(self, job: Job) -> Match | None:
         """The job's match, or None if its namespace has used up this cycle's steps."""
@@ -98,7 +85,7 @@ class Matchmaker:
         context, namespace = self._context, job.owner.namespace
         if self._spent[namespace] > STEPS_PER_NAMESPACE:
             return None
-        self._starts.complete(context, math.inf)
+        self._consent.prepare()
         first_step = context.steps
         last_step = first_step + STEPS_PER_NAMESPACE - self._spent[namespace]
         match = job.match = Match(self._tests_of(job))
@@ -111,27 +98,33 @@ class Matchmaker:
             match.machines &= passing
         return match
 
-    def hurdles(self, job: Job, match: Match) -> Iterator[tuple[Callable[[], str], MachineSet]]:
-        """Each test of a match: words for the machines that fail it, and those that pass."""
-        for test, words in zip(match.tests[:4], _FAILURES, strict=True):
-            yield words, test.groups.get(True, 0)
+    def hurdles(self, job: Job, match: Match) -> Iterator[tuple[str, MachineSet]]:
+        """Each test of a match, and then each resource, with the machines that pass it."""
+        for name, test in zip(_Tests._fields, match.tests[:-1], strict=False):
+            yield name, test.groups.get(True, 0)
         for resource, amount in job.requests.amounts().items():
             if amount:
-                yield partial(_too_small, resource, amount), self._sizes.at_least(resource, amount)
+                yield resource, self._sizes.at_least(resource, amount)
+
+    def _forget(self, tests: WeakValueDictionary[Hashable, Verdicts[Any]], machines: MachineSet) -> None:
+        for test in tests.values():
+            test.forget(machines)
+        self._machines.room.offer(machines)
+        self.epoch += 1
 
     def _tests_of(self, job: Job) -> _Tests:
-        assert job.needs is not None
-        assert job.requirements is not None
-        assert job.rank is not None
-        ad = job_ad(job)
+        needs, requirements, rank, submitter = job.needs, job.requirements, job.rank, job.submitter
+        if needs is None or requirements is None or rank is None or submitter is None:
+            raise ValueError(f"{job.owner} asks for no room, and so has no match")
+        ad, standing, host = job_ad(job), submitter.ad(), job.spec.dedicated_host or ""
         return _Tests(
-            self._test(("nodes", job.needs.nodes), self._selection, job.needs.nodes),
-            self._test(("taints", job.needs.tolerations), self._toleration, job.needs.tolerations),
-            self._expression_test(job.requirements, Expression.holds, ad),
-            self._test(
-                ("start", self._job_reads, self._starts.ticks, project(ad, self._job_reads)), self._start, ad
-            ),
-            self._expression_test(job.rank, Expression.number, ad),
+            self._test(("nodes", needs.nodes), self._selection, needs.nodes),
+            self._expression_test(requirements, Expression.holds, ad),
+            self._test(("host", host), self._dedication, host),
+            self._test(("data", job.carries), self._clearance, job.carries),
+            self._test(("taints", needs.tolerations), self._toleration, needs.tolerations),
+            self._test(self._consent.key(ad, standing), self._consent.test, ad, standing),
+            self._expression_test(rank, Expression.number, ad),
         )
 
     def _test(self, key: Hashable, make: Callable[..., Verdicts[Any]], *inputs: object) -> Verdicts[Any]:
@@ -151,104 +144,37 @@ class Matchmaker:
         ticking = ticks(expression, expression.target_reads)
         return Verdicts(
             self._machines,
-            lambda machine: read(expression, ad, self._ad(machine, ticking), self._context),
-            lambda: self._likenesses(expression.target_reads),
+            lambda machine: read(expression, ad, self._views.ad(machine, ticks=ticking), self._context),
+            lambda: self._views.alike_in(expression.target_reads),
             ticks=ticking,
         )
 
     def _selection(self, choice: NodeChoice) -> Verdicts[bool]:
-        def likenesses() -> Iterator[Likeness]:
-            if choice.reads_name:
-                yield _only_itself
-            for key in choice.label_keys:
-                if ("labels", key.lower()) in self._defined:
-                    yield self._column(("label", key), partial(_label, key)).like
-
         return Verdicts(
             self._machines,
             lambda machine: machine.node is not None and choice.met_by(machine.name, machine.node.labels),
-            likenesses,
+            lambda: [only_itself] if choice.reads_name else self._views.alike_in_labels(choice.label_keys),
         )
 
+    def _dedication(self, host: str) -> Verdicts[bool]:
+        column = self._views.column("access", _access)
+        return Verdicts(self._machines, lambda machine: machine.serves(host), lambda: [column.like])
+
+    def _clearance(self, classes: frozenset[str]) -> Verdicts[bool]:
+        column = self._views.column("access", _access)
+        return Verdicts(self._machines, lambda machine: not machine.bars(classes), lambda: [column.like])
+
     def _toleration(self, tolerations: tuple[Toleration, ...]) -> Verdicts[bool]:
-        taints = self._column("taints", lambda machine: machine.node and machine.node.taints)
+        column = self._views.column("access", _access)
         return Verdicts(
             self._machines,
             lambda machine: (
                 machine.node is not None
                 and all(any(each.covers(taint) for each in tolerations) for taint in machine.node.taints)
             ),
-            lambda: [taints.like],
+            lambda: [column.like],
         )
 
-    def _start(self, ad: Ad) -> Verdicts[bool]:
-        def accepts(machine: Machine) -> bool:
-            own = self._ad(machine, self._starts.ticks)
-            return self._compiled[machine.terms.start].holds(own, ad, self._context)
 
-        return Verdicts(self._machines, accepts, lambda: [self._starts.like], ticks=self._starts.ticks)
-
-    def _start_signature(self, machine: Machine) -> Hashable:
-        """What is left of `start` once the machine's own attributes are put in. Few machines differ in it."""
-        own = self._ad(machine, self._starts.ticks)
-        return machine.terms.start, self._compiled[machine.terms.start].signature(own, self._context)
-
-    def _start_likenesses(self) -> list[Likeness]:
-        reads = {path for start in self._compiled.values() for path in start.my_reads}
-        return [self._start_texts.like, *self._likenesses(reads)]
-
-    def _note_starts(self) -> None:
-        known = self._compiled
-        self._compiled = {
-            text: known.get(text) or compile_expression(text) for text in self._start_texts.groups
-        }
-        starts = self._compiled.values()
-        self._job_reads = tuple(sorted({path for start in starts for path in start.target_reads}))
-        self._starts.ticks = any(ticks(start, start.my_reads) for start in starts)
-
-    def _note_attributes(self, machines: MachineSet) -> None:
-        names: set[str] = set()
-        labels: set[str] = set()
-        for machine in self._machines.among(machines):
-            names.update(machine.ad)
-            labels.update(machine.node.labels if machine.node else ())
-        self._defined.update(((name,) for name in names), (("labels", key.lower()) for key in labels))
-
-    def _likenesses(self, reads: Iterable[Path]) -> list[Likeness]:
-        """All machines are alike in an attribute that none defines."""
-        paths = {path[: 2 if path[:1] == ("labels",) else 1] for path in reads}
-        if () in paths:
-            return [_only_itself]
-        return [self._column(path, partial(_attribute, (path,))).like for path in paths & self._defined]
-
-    def _column(self, name: Hashable, key: Callable[[Machine], Any]) -> Column[Any]:
-        if name not in self._columns:
-            self._columns[name] = Column(self._machines, key)
-        return self._columns[name]
-
-    def _ad(self, machine: Machine, with_clock: bool) -> Ad:
-        return {**machine.ad, **self._clock} if with_clock else machine.ad
-
-
-_FAILURES = (
-    lambda: "ruled out by the template's nodeSelector or node affinity",
-    lambda: "tainted in a way that the template does not tolerate",
-    lambda: "ruled out by spec.requirements",
-    lambda: "unwilling, by their start expression",
-)
-
-
-def _too_small(resource: str, amount: int) -> str:
-    return f"too small for {format_amount(resource, amount)} of {resource}"
-
-
-def _only_itself(machine: Machine) -> MachineSet:
-    return 1 << machine.slot
-
-
-def _label(key: str, machine: Machine) -> str | None:
-    return machine.node.labels.get(key) if machine.node else None
-
-
-def _attribute(paths: tuple[Path], machine: Machine) -> Hashable:
-    return project(machine.ad, paths)
+def _access(machine: Machine) -> Hashable:
+    return machine.terms.dedicated, machine.denied, machine.node and machine.node.taints

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 from itertools import takewhile
 
-from kuntur.scheduling.job import Attempt, Job, StopReason
+from kuntur.scheduling import evictions
+from kuntur.scheduling.job import Attempt, Job
+from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.machineset import without
 from kuntur.scheduling.pool import Pool
-from kuntur.scheduling.sharing import avoided_by, share_room
+from kuntur.scheduling.sharing import ruled_out, share_room
 from kuntur.scheduling.waiting import own_wait, wait_for_room
 
 _EXPLAIN_ALL_SECONDS = 10.0
@@ -21,40 +23,23 @@ class Decisions:
     """Each says why in `stopping`, and keeps its room until it has ended."""
     changed: list[Job]
     """Jobs whose counts, phase or `wait` may be different."""
+    machines: list[Machine]
+    """Those that have opened or closed, or whose reason is different."""
     next_cycle: float
     """When the next cycle is due if nothing happens first."""
 
 
 def negotiate(pool: Pool, now: float) -> Decisions:
+    stops, machines = evictions.review(pool, now)
     pool.matchmaker.refresh(now)
-    stops = _stop_attempts(pool, now)
     _wake_jobs(pool, now)
     _queue_jobs(pool)
-    _offer_room(pool)
+    _offer_room(pool, now)
     pool.submitters.line_up(now)
     starts = share_room(pool, now)
     _queue_jobs(pool)
     changed = _explain_waits(pool, now)
-    return Decisions(starts, stops, changed, _next_cycle(pool, now))
-
-
-def _stop_attempts(pool: Pool, now: float) -> list[Attempt]:
-    stops: dict[Attempt, StopReason] = {}
-    for attempt in pool.overruns.pop_due(now):
-        if not attempt.stopping:
-            stops[attempt] = StopReason.MAX_RUNTIME
-    for job in pool.halted:
-        if job.given_up or job.spec.suspend:
-            reason = StopReason.JOB_FAILED if job.given_up else StopReason.SUSPEND
-            stops |= {attempt: reason for attempt in job.tasks.live.values() if not attempt.stopping}
-    pool.halted.clear()
-    # A lost node would never finish an attempt that was told to stop for another reason.
-    for machine in pool.machines.losses.pop_due(now):
-        lost = StopReason.NODE_LOST
-        stops |= {attempt: lost for attempt in machine.attempts if attempt.stopping is not lost}
-    for attempt, reason in stops.items():
-        attempt.stopping = reason
-    return list(stops)
+    return Decisions(starts, stops, changed, machines, _next_cycle(pool, now))
 
 
 def _wake_jobs(pool: Pool, now: float) -> None:
@@ -75,7 +60,7 @@ def _queue_jobs(pool: Pool) -> None:
         pool.submitters.requeue(job, wants_room=wants_room)
 
 
-def _offer_room(pool: Pool) -> None:
+def _offer_room(pool: Pool, now: float) -> None:
     """Machines that gained room are on offer already. Add those that were free, but of no use until now."""
     room = pool.machines.room
     for ceiling in pool.submitters.moved_ceilings:
@@ -85,7 +70,7 @@ def _offer_room(pool: Pool) -> None:
         if room.offered == room.machines:
             break
         if fresh and job.turn is not None and (match := pool.matchmaker.match(job)):
-            unoffered = without(match.machines & room.machines, room.offered | avoided_by(pool, job))
+            unoffered = without(match.machines & room.machines, room.offered | ruled_out(pool, job, now))
             if unoffered and room.tightest(unoffered, job.requests):
                 room.offer(unoffered)
 
@@ -97,7 +82,7 @@ def _explain_waits(pool: Pool, now: float) -> list[Job]:
         if job.turn is None:
             wait = own_wait(job)
         elif match := pool.matchmaker.match(job):
-            wait = wait_for_room(pool, job, match)
+            wait = wait_for_room(pool, job, match, now)
         else:
             pool.touch(job, fresh=True)
             wait = job.wait
@@ -116,15 +101,15 @@ def _affected_jobs(pool: Pool, now: float) -> list[Job]:
         ceiling.settled = ceiling.allocated
     pool.submitters.moved_ceilings.clear()
     if _all_explained_again(pool) <= now:
-        pool.explained = pool.matchmaker.epoch, now
+        pool.explained = pool.machines_version, now
         return list(pool.jobs)
     return affected
 
 
 def _all_explained_again(pool: Pool) -> float:
     """A change to a machine may change any job's reason, but is not worth a pass over them each time."""
-    epoch, at = pool.explained
-    return at + _EXPLAIN_ALL_SECONDS if epoch != pool.matchmaker.epoch and pool.jobs else math.inf
+    version, at = pool.explained
+    return at + _EXPLAIN_ALL_SECONDS if version != pool.machines_version and pool.jobs else math.inf
 
 
 def _next_cycle(pool: Pool, now: float) -> float:
@@ -133,7 +118,7 @@ def _next_cycle(pool: Pool, now: float) -> float:
     return min(
         pool.overruns.earliest(),
         pool.wake_ups.earliest(),
-        pool.machines.losses.earliest(),
+        pool.machines.reviews.earliest(),
         pool.matchmaker.next_tick(),
         _all_explained_again(pool),
     )

@@ -10,6 +10,8 @@ from kuntur.scheduling.tasks import Tries
 AVOID_SECONDS = 300.0
 _BRIEF_SECONDS = 10.0
 _LONGEST_PAUSE = 300.0
+_CANNOT_RECUR = frozenset(StopReason) - {StopReason.PREEMPT, StopReason.MAX_RUNTIME}
+"""While one of these causes lasts, no task starts where it would meet it again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,8 @@ def _judge(job: Job, tries: Tries, ending: Ending) -> Outcome:
             return Outcome.FAILED
     elif ending.told_to_stop != StopReason.MAX_RUNTIME:
         return Outcome.EVICTED
+    elif job.spec.resumable:
+        return Outcome.REQUEUED
     return Outcome.RETRIED if tries.failures < job.spec.retries else Outcome.FAILED
 
 
@@ -93,7 +97,7 @@ def _pace(job: Job, attempt: Attempt, ending: Ending, outcome: Outcome, now: flo
         job.pauses = 0
     elif (
         outcome in (Outcome.REQUEUED, Outcome.EVICTED, Outcome.REFUSED)
-        and ending.told_to_stop not in (StopReason.SUSPEND, StopReason.NODE_LOST)
+        and ending.told_to_stop not in _CANNOT_RECUR
         and job.paused_until is None
     ):
         job.paused_until = now + min(2.0**job.pauses, _LONGEST_PAUSE)

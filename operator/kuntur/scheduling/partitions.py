@@ -31,7 +31,8 @@ class Partition(Generic[K]):
         self._stale: MachineSet = 0
 
     def forget(self, changed: MachineSet) -> None:
-        self._stale = self._stale | changed if self._stale else changed
+        if changed:
+            self._stale = self._stale | changed if self._stale else changed
 
     def _drop_stale(self) -> None:
         if stale := self._stale:

@@ -8,8 +8,9 @@ from kuntur.api.job import JobSpec
 from kuntur.api.pods import Needs
 from kuntur.api.policy import PolicySpec
 from kuntur.classad import compile_expression
-from kuntur.scheduling import holds, outcomes
+from kuntur.scheduling import holds, outcomes, quarantine
 from kuntur.scheduling.accountant import Accountant
+from kuntur.scheduling.ads import next_minute
 from kuntur.scheduling.deadlines import Deadlines
 from kuntur.scheduling.job import Attempt, Job, Wait
 from kuntur.scheduling.machines import Machines
@@ -37,9 +38,14 @@ class Pool:
         self.wake_ups: Deadlines[Job] = Deadlines()
         self.overruns: Deadlines[Attempt] = Deadlines()
         self.explained = (0, 0.0)
-        """The matchmaker's epoch, and the time, at which every job's wait was last explained."""
+        """The version of the machines, and the time, at which every job's wait was last explained."""
 
+        self._doubted: frozenset[str] | None = None
         self._serial = itertools.count(1)
+
+    @property
+    def machines_version(self) -> int:
+        return self.matchmaker.epoch + self.machines.version
 
     def attempts(self) -> Iterator[Attempt]:
         for machine in self.machines.by_name.values():
@@ -65,6 +71,16 @@ class Pool:
         for attempt in attempts:
             self._charge(attempt, now)
 
+    def doubt_data_classes(self, namespaces: frozenset[str] | None) -> None:
+        """An invalid Policy would have changed what is barred where, so the one in force cannot be trusted.
+
+        Jobs that carry a data class are held, and so are those of these namespaces. None ends that.
+        """
+        if namespaces != self._doubted:
+            self._doubted = namespaces
+            for job in self.jobs:
+                self._review(job)
+
     # Jobs
 
     def add_job(self, job: Job, now: float) -> None:
@@ -79,7 +95,7 @@ class Pool:
             self.update_job(job, job.spec, now)
 
     def update_job(self, job: Job, spec: JobSpec, now: float) -> None:
-        job.spec, job.match = spec, None
+        job.spec = spec
         if job in self.jobs:
             job.flaw = holds.flaw(spec)
             if job.flaw is None:
@@ -97,7 +113,7 @@ class Pool:
     def admit_job(self, job: Job, needs: Needs) -> None:
         """Say what the job's pods ask for, as admission leaves them."""
         if job in self.jobs and needs != job.needs:
-            job.needs, job.requests, job.match = needs, Resources.of_pod(needs.requests), None
+            job.needs, job.requests = needs, Resources.of_pod(needs.requests)
             self._review(job)
 
     def refuse_job(self, job: Job, refusal: Wait | None, *, trial: bool = False) -> None:
@@ -142,11 +158,12 @@ class Pool:
     def _review(self, job: Job) -> None:
         """Work out what follows from the job's spec and needs under the Policy."""
         assert job.submitter is not None
+        job.carries, job.match = job.owner.carries(self.policy), None
         if job.needs is not None:
             job.weight = weigh(job.requests, self.policy.fair_share.resource_weights)
         for ceiling in job.submitter.ceilings:
             ceiling.heaviest = max(ceiling.heaviest, job.weight)
-        job.breach = holds.breach(job, self.policy)
+        job.breach = holds.breach(job, self.policy, self._doubted)
         self.touch(job, fresh=True)
 
     def _conclude(self, job: Job, now: float) -> None:
@@ -165,6 +182,8 @@ class Pool:
         """Give room to an attempt: one that a cycle starts, or one that was found running."""
         attempt.machine.attempts[attempt] = None
         self.machines.occupy(attempt.machine, attempt.requests)
+        if attempt.machine.preempt:
+            self.machines.reviews.set_at_latest(attempt.machine, next_minute(now))
         self._charge(attempt, now)
         assert attempt.submitter is not None
         attempt.submitter.served = now, next(self._serial)
@@ -176,7 +195,7 @@ class Pool:
     def adopt(self, attempt: Attempt, now: float) -> None:
         """Book an attempt that no cycle of this pool decided on."""
         self.book(attempt, now)
-        self.machines.expect_loss(attempt.machine)
+        self.machines.review_now(attempt.machine)
         if attempt.job and (attempt.job.spec.suspend or attempt.job.given_up):
             self.halted[attempt.job] = None
 
@@ -204,6 +223,10 @@ class Pool:
             job.tasks.put_back(attempt.index, job.tasks.tries(attempt.index))
         else:
             outcome = outcomes.count(job, attempt, ending, now)
+        if outcome is Outcome.SUCCEEDED:
+            quarantine.note_success(self, job, attempt.machine, now)
+        elif outcome in (Outcome.RETRIED, Outcome.FAILED):
+            quarantine.note_failure(self, job, attempt.machine, now)
         if job.paused_until or job.avoided:
             self.plan_wake_up(job)
         self._conclude(job, now)

@@ -23,7 +23,7 @@ def share_room(pool: Pool, now: float) -> list[Attempt]:
     room, starts = pool.machines.room, []
     submitters = _Line(iter(pool.submitters.waiting))
     turns: dict[Submitter, _Turns] = {}
-    offer = _Offer(pool)
+    offer = _Offer(pool, now)
     while room.offered and (submitter := submitters.pop()):
         if submitter not in turns:
             turns[submitter] = _Turns(pool, submitter, offer)
@@ -34,7 +34,14 @@ def share_room(pool: Pool, now: float) -> list[Attempt]:
     return starts
 
 
-def avoided_by(pool: Pool, job: Job) -> MachineSet:
+def ruled_out(pool: Pool, job: Job, now: float) -> MachineSet:
+    """Open machines that the job cannot use for the time being."""
+    machines = pool.machines
+    shunned = machines.shunned_by.under(job.owner.namespace) | refused_by(pool, job)
+    return shunned | machines.closing_before(now + job.stay) if machines.lent else shunned
+
+
+def refused_by(pool: Pool, job: Job) -> MachineSet:
     known = pool.machines.by_name
     return set_of([known[name].slot for name in job.avoided if name in known]) if job.avoided else 0
 
@@ -64,7 +71,8 @@ class _Line(Generic[T]):
 class _Offer:
     """The offered room during one cycle."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, now: float) -> None:
+        self.now = now
         self._pool = pool
         self._room = pool.machines.room
         self._most: Resources | None = None
@@ -75,8 +83,8 @@ class _Offer:
         return self._most is None or self._most.covers(requests)
 
     def take(self, job: Job, match: Match, failed_on: str | None) -> Machine | None:
-        """The machine for a task: the one that its job ranks highest, then the tightest."""
-        usable = without(match.machines & self._room.offered, avoided_by(self._pool, job))
+        """The machine for a task: the one that its job ranks highest, then a safe one, then the tightest."""
+        usable = without(match.machines & self._room.offered, ruled_out(self._pool, job, self.now))
         if not usable:
             return None
         machine = None
@@ -89,12 +97,12 @@ class _Offer:
         return machine
 
     def _best(self, usable: MachineSet, job: Job, match: Match) -> Machine | None:
-        tiers = match.best_first
-        if len(tiers) == 1:
-            return self._room.tightest(usable, job.requests)
+        tiers, risky = match.best_first, self._pool.machines.preemptible
         for tier in tiers:
-            if (among := tier & usable) and (machine := self._room.tightest(among, job.requests)):
-                return machine
+            among = usable if len(tiers) == 1 else tier & usable
+            for choice in (without(among, risky), among & risky) if risky and among else (among,):
+                if choice and (machine := self._room.tightest(choice, job.requests)):
+                    return machine
         return None
 
 
@@ -133,13 +141,15 @@ class _Turns:
         if len(matches) < len(jobs):
             return None
         least = least_of([job.requests for job in jobs])
-        return Floor(matchmaker.epoch, reduce(or_, matches), least, min(job.weight for job in jobs))
+        weight, stay = min(job.weight for job in jobs), min(job.stay for job in jobs)
+        return Floor(matchmaker.epoch, reduce(or_, matches), least, weight, stay)
 
     def rules_out(self, floor: Floor) -> bool:
         if not self._may_have(floor.requests, floor.weight):
             return True
-        current = floor.epoch == self._pool.matchmaker.epoch
-        return current and not floor.machines & self._pool.machines.room.offered
+        machines = self._pool.machines
+        lasting = without(machines.room.offered, machines.closing_before(self._offer.now + floor.stay))
+        return floor.epoch == self._pool.matchmaker.epoch and not floor.machines & lasting
 
     def _may_have(self, requests: Resources, weight: int) -> bool:
         return self._offer.may_hold(requests) and not self._submitter.ceiling_against(weight)

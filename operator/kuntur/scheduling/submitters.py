@@ -5,6 +5,7 @@ from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 
 from kuntur.api.policy import PolicySpec
+from kuntur.classad import Value
 from kuntur.scheduling.accountant import Account, Accountant
 from kuntur.scheduling.job import Job, Owner
 from kuntur.scheduling.jobqueue import JobQueue, Turn
@@ -43,6 +44,11 @@ class Submitter:
     def next_turn(self) -> Turn:
         effective = self.account.standing * self.factor
         return self.account.allocated * effective, effective, *self.served, self.serial
+
+    def ad(self) -> dict[str, Value]:
+        """What `preempt` also sees of a task's submitter."""
+        effective = self.account.standing * self.factor
+        return {"remoteuser": self.name, "remoteuserprio": effective, "submitteruserprio": effective}
 
     def ceiling_against(self, weight: int) -> Ceiling | None:
         """The ceiling that a further task of this weight would exceed."""

@@ -4,18 +4,33 @@ No message has a count of machines or of others' tasks: it would change, and be 
 Job, each time that the pool does.
 """
 
+from kuntur.api.names import DEDICATED_TAINT
+from kuntur.api.quantities import format_amount
+from kuntur.api.times import format_duration
 from kuntur.scheduling.job import Job, Wait
-from kuntur.scheduling.machineset import without
+from kuntur.scheduling.machineset import MachineSet, without
 from kuntur.scheduling.matchmaking import Match
 from kuntur.scheduling.pool import Pool
 from kuntur.scheduling.resources import WEIGHT_UNIT
-from kuntur.scheduling.sharing import avoided_by
+from kuntur.scheduling.sharing import refused_by
 
+UNCHECKED = Wait("Checking", "the pod template is being checked")
 _FOR_ROOM = Wait(
     "WaitingForRoom", "the machines that match are busy; tasks start by fair share as room frees"
 )
-UNCHECKED = Wait("Checking", "the pod template is being checked")
-_OFFLINE = Wait("MachinesOffline", "every machine that matches is cordoned, not ready or has invalid terms")
+_OFFLINE = Wait(
+    "MachinesOffline", "no machine that matches takes tasks at present; see `kubectl get kmachine`"
+)
+_FOR_WINDOW = Wait(
+    "WaitingForWindow", "the machines that match are not lent at present, or not for long enough"
+)
+_QUARANTINED = Wait("MachinesQuarantined", "this namespace's tasks kept failing on the machines that match")
+_FAILED_TESTS = {
+    "selector": "ruled out by the template's nodeSelector or node affinity",
+    "requirements": "ruled out by spec.requirements",
+    "taints": "tainted in a way that the template does not tolerate",
+    "consent": "unwilling, by their start or preempt expression",
+}
 
 
 def own_wait(job: Job) -> Wait | None:
@@ -32,29 +47,65 @@ def own_wait(job: Job) -> Wait | None:
     return Wait("BackOff", f"attempts came back to the queue at once, so the job pauses{cause}")
 
 
-def wait_for_room(pool: Pool, job: Job, match: Match) -> Wait:
+def wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
     """Why a job that asks for room got none."""
+    assert job.needs is not None
+    wait = _wait_for_room(pool, job, match, now)
+    tolerates = any(each.key in ("", DEDICATED_TAINT) for each in job.needs.tolerations)
+    if tolerates and "dedicatedHost" not in wait.message and not job.spec.dedicated_host:
+        barred = match.tests.dedication.groups.get(False)
+        hint = "; a toleration does not open a dedicated machine: set spec.dedicatedHost"
+        return Wait(wait.reason, wait.message + hint) if barred else wait
+    return wait
+
+
+def _wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
     assert job.submitter is not None
+    machines, stay = pool.machines, job.stay
     if not match.machines:
         return Wait("NoMatchingMachine", _mismatch(pool, job, match))
+    possible = without(match.machines, machines.never_open_for(stay)) if stay else match.machines
+    if not possible:
+        return Wait("NoWindowLongEnough", f"{_stay(job)}, and no machine that matches is lent for that long")
     if ceiling := job.submitter.ceiling_against(job.weight):
         return Wait("Ceiling", f"{ceiling.name} is at its ceiling of {ceiling.limit / WEIGHT_UNIT:g}")
-    usable = match.machines & pool.machines.open
+    usable = without(possible, machines.shunned_by.under(job.owner.namespace))
     if not usable:
-        return _OFFLINE
-    if not without(usable, avoided_by(pool, job)):
+        return _QUARANTINED
+    if not without(usable & machines.open, machines.closing_before(now + stay)):
+        return _FOR_WINDOW if usable & machines.lent else _OFFLINE
+    if not without(usable & machines.open, refused_by(pool, job)):
         return Wait("MachinesRefused", f"every machine that matches refused a pod lately: {job.last_refusal}")
     return _FOR_ROOM
+
+
+def _stay(job: Job) -> str:
+    if job.stay == job.expected_runtime:
+        return f"a task is expected to take {format_duration(job.stay)}"
+    return f"a closing window evicted a task after {format_duration(job.learned_runtime)}"
 
 
 def _mismatch(pool: Pool, job: Job, match: Match) -> str:
     left, causes = pool.machines.members, []
     if not left:
         return "the pool has no machines"
-    for words, passing in pool.matchmaker.hurdles(job, match):
-        if without(left, passing):
-            causes.append(words())
+    for hurdle, passing in pool.matchmaker.hurdles(job, match):
+        if failing := without(left, passing):
+            causes.append(_failure(pool, job, hurdle, failing))
         left &= passing
     *some, rest = causes
     listed = [*(f"some are {cause}" for cause in some), f"{'the rest' if some else 'all'} are {rest}"]
     return f"no machine matches: {'; '.join(listed)}"
+
+
+def _failure(pool: Pool, job: Job, hurdle: str, failing: MachineSet) -> str:
+    if hurdle == "dedication" and job.spec.dedicated_host:
+        return f"not dedicated to {job.spec.dedicated_host}"
+    if hurdle == "dedication":
+        hosts = sorted({machine.terms.dedicated for machine in pool.machines.among(failing)})
+        return f"dedicated (to use them, set spec.dedicatedHost to {' or '.join(hosts[:5])})"
+    if hurdle == "data":
+        return f"barred from its data ({', '.join(sorted(job.carries))})"
+    if hurdle in _FAILED_TESTS:
+        return _FAILED_TESTS[hurdle]
+    return f"too small for {format_amount(hurdle, job.requests.amounts()[hurdle])} of {hurdle}"

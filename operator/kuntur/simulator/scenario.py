@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from kuntur.api.fields import Duration, Model, Name, PositiveDuration
+from kuntur.api.machine import Time
 from kuntur.api.quantities import parse_amounts, parse_quantity
 from kuntur.api.selectors import LabelValue, Taint
 from kuntur.api.times import parse_time
@@ -56,18 +57,22 @@ class NodeEvent(Model):
     machine: str
     ready: bool | None = None
     cordoned: bool | None = None
+    owner_present: bool | None = None
+    broken: bool | None = None
+    reject_pods: bool | None = None
+    lift_quarantine: bool | None = None
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if self.ready is None and self.cordoned is None:
-            raise ValueError("set ready or cordoned")
+        if self.model_fields_set == {"at", "machine"}:
+            raise ValueError(
+                "set one of ready, cordoned, ownerPresent, broken, rejectPods and liftQuarantine"
+            )
         return self
 
 
 class Scenario(Model):
-    start: Annotated[float, BeforeValidator(lambda written: parse_time(str(written)))] = parse_time(
-        "2026-01-05T00:00:00Z"
-    )
+    start: Time = parse_time("2026-01-05T00:00:00Z")
     duration: PositiveDuration
     nodes: list[Nodes]
     events: list[NodeEvent] = Field(default_factory=list)

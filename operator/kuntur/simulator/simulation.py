@@ -1,6 +1,7 @@
 """Plays the part of the cluster: it feeds the pool, runs cycles and carries out their decisions."""
 
 import dataclasses
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,10 +14,11 @@ from kuntur.api.job import JobSpec
 from kuntur.api.machine import MachineSpec
 from kuntur.api.pods import pod_needs
 from kuntur.api.policy import PolicySpec
-from kuntur.api.template import requests_cpu, template_problems, with_one_cpu
+from kuntur.api.template import requests_cpu, template_problems, with_host_toleration, with_one_cpu
 from kuntur.scheduling import holds
 from kuntur.scheduling.deadlines import Deadlines
-from kuntur.scheduling.job import Attempt, Job, Owner, StopReason, grace_period
+from kuntur.scheduling.job import Attempt, Job, Owner, StopReason
+from kuntur.scheduling.machine import OwnerReport
 from kuntur.scheduling.negotiation import negotiate
 from kuntur.scheduling.outcomes import Ending
 from kuntur.scheduling.pool import Pool
@@ -24,6 +26,9 @@ from kuntur.simulator.manifests import Applied, Manifests
 from kuntur.simulator.scenario import NodeEvent
 
 Event = dict[str, Any]
+
+_LONG_IDLE = 365 * 86_400
+_OWNER_PRESENT = OwnerReport(math.inf, 1.0)
 
 
 class Simulation:
@@ -43,10 +48,13 @@ class Simulation:
         self._exits: Deadlines[Attempt] = Deadlines()
         self._endings: dict[Attempt, tuple[float, int]] = {}
         self._unreported: defaultdict[str, list[Attempt]] = defaultdict(list)
+        self._broken: dict[str, bool] = {}
+        self._rejecting: dict[str, bool] = {}
         self._next_cycle = self.now
         for nodes in scenario.nodes:
             for node in nodes.nodes():
                 self.pool.machines.set_node(node.name, node)
+                self.pool.machines.set_report(node.name, OwnerReport(self.start - _LONG_IDLE, 0.0))
         for applied in manifests.applied:
             self._unapplied += applied.at <= scenario.duration
             self.at(applied.at, partial(self._apply, applied))
@@ -85,20 +93,31 @@ class Simulation:
         for attempt in decisions.stops:
             self._signal(attempt)
         for attempt in decisions.starts:
-            behaviour = self._behaviours[attempt.owner]
-            self._note("start", attempt)
-            self.pool.began(attempt, self.now)
-            self._plan_exit(attempt, self.now + behaviour.runtime, behaviour.exit_code)
+            self._begin(attempt)
         # Beginning may have set a deadline that the cycle could not know of.
         self._next_cycle = min(self._next_cycle, self.pool.overruns.earliest())
+
+    def _begin(self, attempt: Attempt) -> None:
+        behaviour, machine = self._behaviours[attempt.owner], attempt.machine.name
+        if self._rejecting.get(machine):
+            self._note("refuse", attempt)
+            self.pool.end(attempt, Ending(refusal="the node rejects pods"), self.now)
+            self._next_cycle = self.now
+            return
+        self._note("start", attempt)
+        self.pool.began(attempt, self.now)
+        runtime, exit_code = (
+            (1.0, 1) if self._broken.get(machine) else (behaviour.runtime, behaviour.exit_code)
+        )
+        self._plan_exit(attempt, self.now + runtime, exit_code)
 
     def _signal(self, attempt: Attempt) -> None:
         behaviour = self._behaviours[attempt.owner]
         if attempt.stopping is not StopReason.MAX_RUNTIME:
             self._note("evict", attempt, reason=str(attempt.stopping))
-        if attempt.stopping is StopReason.NODE_LOST or not behaviour.ignore_sigterm or not attempt.job:
+        if attempt.stopping is StopReason.NODE_LOST or not behaviour.ignore_sigterm:
             self._plan_exit(attempt, self.now, behaviour.signalled_exit_code)
-        elif (killed_at := self.now + grace_period(attempt.job.spec)) < self._endings[attempt][0]:
+        elif (killed_at := self.now + attempt.grace_period) < self._endings[attempt][0]:
             self._plan_exit(attempt, killed_at, KILLED)
 
     def _plan_exit(self, attempt: Attempt, at: float, exit_code: int) -> None:
@@ -132,8 +151,18 @@ class Simulation:
             )
 
     def _change_node(self, event: NodeEvent) -> None:
-        node = self.pool.machines.by_name[event.machine].node
+        machines = self.pool.machines
+        node, report = machines.by_name[event.machine].node, machines.by_name[event.machine].report
         assert node is not None
+        if event.owner_present is not None and event.owner_present != (report is _OWNER_PRESENT):
+            machines.set_report(
+                node.name, _OWNER_PRESENT if event.owner_present else OwnerReport(self.now, 0.0)
+            )
+        if event.lift_quarantine:
+            machines.set_bans(node.name, {})
+        for switches, value in ((self._broken, event.broken), (self._rejecting, event.reject_pods)):
+            if value is not None:
+                switches[node.name] = value
         if event.cordoned is not None:
             node = dataclasses.replace(node, cordoned=event.cordoned)
         if event.ready is not None and event.ready != (node.unready_since is None):
@@ -154,7 +183,7 @@ class Simulation:
             case JobSpec() if job := self.jobs.get((applied.namespace, applied.name)):
                 self.pool.update_job(job, applied.spec, self.now)
             case JobSpec():
-                owner = Owner(applied.namespace, applied.name, applied.spec.user)
+                owner = Owner.of(applied.namespace, applied.name, applied.spec)
                 job = Job(f"{applied.namespace}/{applied.name}", owner, self.now, applied.spec)
                 self.jobs[applied.namespace, applied.name] = job
                 self.pool.add_job(job, self.now)
@@ -179,4 +208,4 @@ class Simulation:
             self.pool.refuse_job(job, holds.bad_items(error))
             return
         admitted = template if requests_cpu(template["spec"]) else with_one_cpu(template)
-        self.pool.admit_job(job, pod_needs(admitted["spec"]))
+        self.pool.admit_job(job, pod_needs(with_host_toleration(admitted, job.spec.dedicated_host)["spec"]))

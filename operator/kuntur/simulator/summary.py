@@ -17,6 +17,11 @@ def summarise(simulation: Simulation) -> dict[str, Any]:
         "machines": simulation.pool.machines.members.bit_count(),
         "tasks": {count: sum(job[count] for job in jobs) for count in _COUNTS},
         "jobs": jobs,
+        "invalidMachines": {
+            name: machine.problem
+            for name, machine in simulation.pool.machines.by_name.items()
+            if machine.problem
+        },
         "submitters": [
             {
                 "name": share.submitter,

@@ -1,0 +1,1 @@
+"""Runs on a lent machine, and reports what its owner is doing."""

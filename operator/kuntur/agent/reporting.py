@@ -1,0 +1,70 @@
+"""Keeping the node's Lease up to date."""
+
+import asyncio
+import logging
+import math
+import os
+import time
+from contextlib import closing
+from pathlib import Path
+
+from kuntur.agent.activity import Activity
+from kuntur.api.reports import LEASES, Report, build_lease, lease_name, read_lease
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Client, path
+from kuntur.kube.connection import Connection
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5
+_MISSED_REPORTS = 4
+
+
+async def run(
+    connection: Connection, *, node: str, namespace: str, dev: Path, inputs: bool, interval: float
+) -> None:
+    async with Client(connection) as client:
+        url = path("leases", namespace, lease_name(node), group=LEASES)
+        lasts = math.ceil(_MISSED_REPORTS * interval)
+
+        async def send(active_at: float) -> Report:
+            now = time.time()
+            report = Report(node, max(0, now - active_at), os.getloadavg()[0], now, lasts)
+            try:
+                await client.patch(url, build_lease(report))
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                await client.create(path("leases", namespace, group=LEASES), build_lease(report))
+            return report
+
+        try:
+            activity = Activity(dev, inputs=inputs, active_at=_known_activity(await client.find(url)))
+            sent = await send(activity.last_active())
+        except ApiError as error:
+            raise UserError(f"cannot report to {connection.server}: {error}") from error
+        log.info("reporting for node %s in namespace %s", node, namespace)
+        with closing(activity):
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                active_at = activity.last_active()
+                if is_due(sent, active_at, time.time(), interval):
+                    try:
+                        sent = await send(active_at)
+                    except ApiError as error:
+                        log.warning("cannot report: %s", error)
+                        await asyncio.sleep(interval / 2)
+
+
+def is_due(sent: Report, active_at: float, now: float, interval: float) -> bool:
+    """An owner's return is reported at once. While they keep working, it is not reported at every key."""
+    elapsed = abs(now - sent.sent_at)  # the clock may have been set back
+    if active_at > sent.sent_at - sent.idle + 0.01:
+        return sent.idle + elapsed >= interval / 2
+    return elapsed >= interval
+
+
+def _known_activity(lease: dict[str, object] | None) -> float:
+    """Nothing says when a keyboard was last used, so it was just now, unless the last agent knew."""
+    report, now = lease and read_lease(lease), time.time()
+    return report.sent_at - report.idle if report and now < report.sent_at + report.lasts else now

@@ -1,0 +1,55 @@
+"""An agent's report on its machine's owner, as the Lease that carries it."""
+
+import math
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from kuntur.api.names import GROUP
+from kuntur.api.times import parse_time
+
+LEASES = "coordination.k8s.io/v1"
+AGENT_LABEL = f"{GROUP}/agent"
+_PREFIX = "agent-"
+_IDLE = f"{GROUP}/keyboard-idle"
+_LOAD = f"{GROUP}/load-avg"
+
+
+class Report(NamedTuple):
+    node: str
+    idle: float
+    """Seconds since the owner was last active. It is no time of day, so the two clocks need not agree."""
+    load: float
+    sent_at: float
+    lasts: int
+    """Seconds for which it holds."""
+
+
+def lease_name(node: str) -> str:
+    return _PREFIX + node
+
+
+def build_lease(report: Report) -> dict[str, Any]:
+    return {
+        "metadata": {
+            "name": lease_name(report.node),
+            "labels": {AGENT_LABEL: "true"},
+            "annotations": {_IDLE: f"{report.idle:.1f}", _LOAD: f"{report.load:.2f}"},
+        },
+        "spec": {
+            "holderIdentity": report.node,
+            "leaseDurationSeconds": report.lasts,
+            "renewTime": datetime.fromtimestamp(report.sent_at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        },
+    }
+
+
+def read_lease(lease: dict[str, Any]) -> Report | None:
+    """None if it holds no report. The Lease's name says whose it is, since rights are given by name."""
+    name = lease["metadata"]["name"]
+    try:
+        idle, load = (float(lease["metadata"]["annotations"][key]) for key in (_IDLE, _LOAD))
+        sent_at, lasts = parse_time(lease["spec"]["renewTime"]), lease["spec"]["leaseDurationSeconds"]
+    except (KeyError, ValueError):
+        return None
+    sound = name.startswith(_PREFIX) and 0 <= idle < 1e12 and math.isfinite(load)
+    return Report(name.removeprefix(_PREFIX), idle, load, sent_at, lasts) if sound else None

@@ -1,0 +1,57 @@
+"""A Machine's status. It is for people, but for the quarantines, which a restart reads back."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from kuntur.api.machine import MachineStatus
+from kuntur.api.quantities import format_amount
+from kuntur.api.times import format_time, parse_time
+from kuntur.controller.status import as_stored, shorten, validity
+from kuntur.kube.client import Object
+from kuntur.scheduling.ads import machine_attributes
+from kuntur.scheduling.machine import Ban, Machine
+from kuntur.scheduling.windows import ALWAYS
+
+
+def build_status(machine: Machine, *, generation: int, stored: Object, now: float) -> Object:
+    node = machine.node if machine.in_pool else None
+    free, reason = machine.free.amounts(), machine.reason
+    quarantines = [
+        {"namespace": namespace, "until": format_time(ban.until), "times": ban.times, "forAll": ban.for_all}
+        for namespace, ban in sorted(machine.bans.items())
+    ]
+    return as_stored(
+        MachineStatus,
+        {
+            "observedGeneration": generation,
+            "state": machine.state,
+            "reason": reason and shorten(reason),
+            "class": machine.machine_class,
+            "free": node
+            and {name: format_amount(name, free.get(name, 0)) for name in node.allocatable.amounts()},
+            "tasks": len(machine.attempts),
+            **_window(machine, now),
+            "quarantines": quarantines or None,
+            "ad": node and machine_attributes(machine),
+            "conditions": [validity(machine.problem, generation=generation, stored=stored)],
+        },
+    )
+
+
+def read_bans(status: Object) -> dict[str, Ban]:
+    return {
+        each["namespace"]: Ban(parse_time(each["until"]), max(1, each["times"]), each["forAll"])
+        for each in status.get("quarantines", ())
+    }
+
+
+def _window(machine: Machine, now: float) -> Object:
+    opens, closes, _ = machine.stretch
+    if machine.stretch is ALWAYS:
+        return {}
+    verb, at = ("opens", opens) if now < opens else ("closes", closes)
+    return {
+        "window": f"{verb} {datetime.fromtimestamp(at, ZoneInfo(machine.terms.time_zone)):%a %H:%M %Z}",
+        "windowOpens": format_time(opens) if now < opens else None,
+        "windowCloses": format_time(closes),
+    }

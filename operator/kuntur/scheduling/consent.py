@@ -1,0 +1,81 @@
+"""The machine's side of a match: `start` is true for the job, and `preempt` is not true already."""
+
+import math
+from collections.abc import Hashable
+
+from kuntur.classad import Ad, project
+from kuntur.scheduling.ads import OF_SUBMITTER, Path, running_ad, ticks
+from kuntur.scheduling.machine import Machine
+from kuntur.scheduling.machines import Machines
+from kuntur.scheduling.machineset import MachineSet, first_slot
+from kuntur.scheduling.partitions import Likeness, Verdicts
+from kuntur.scheduling.views import Views
+
+
+class Consent:
+    """Machines are grouped by what is left of their expressions once their own attributes are put in.
+
+    Thousands of desktops that all differ in `KeyboardIdle` then make a handful of groups.
+    """
+
+    def __init__(self, machines: Machines, views: Views) -> None:
+        self._machines = machines
+        self._views = views
+        self._texts = views.column("terms", lambda machine: (machine.terms.start, machine.terms.preempt))
+        self._groups = Verdicts(machines, self._signature, self._likenesses)
+        self._machine_reads: set[Path] = set()
+        self._job_reads: tuple[Path, ...] = ()
+        self._submitter_reads: tuple[Path, ...] = ()
+        self._ticks = False
+
+    def refresh(self, changed: MachineSet, ticked: MachineSet) -> None:
+        if changed:
+            samples = [self._machines.by_slot[first_slot(group)] for group in self._texts.groups.values()]
+            used = [each for machine in samples for each in (machine.start, machine.preempt) if each]
+            self._machine_reads = {path for each in used for path in each.my_reads}
+            self._job_reads = tuple(sorted({path for each in used for path in each.target_reads}))
+            self._submitter_reads = tuple(sorted(self._machine_reads & OF_SUBMITTER))
+            self._ticks = any(ticks(each, each.my_reads) for each in used)
+        self._groups.forget(changed | ticked if self._ticks else changed)
+
+    def prepare(self) -> None:
+        """The machines' own expressions are charged to no namespace."""
+        self._groups.complete(self._views.context, math.inf)
+
+    def key(self, job: Ad, submitter: Ad) -> Hashable:
+        """Jobs with the same key get the same answer from every machine."""
+        reads = self._job_reads, self._submitter_reads
+        return "consent", self._ticks, reads, project(job, reads[0]), project(submitter, reads[1])
+
+    def test(self, job: Ad, submitter: Ad) -> Verdicts[bool]:
+        context = self._views.context
+
+        def consents(machine: Machine) -> bool:
+            own = self._views.ad(machine, ticks=self._ticks)
+            if not machine.start.holds(own, job, context):
+                return False
+            return not (
+                machine.preempt and machine.preempt.holds({**self._starting(own), **submitter}, job, context)
+            )
+
+        return Verdicts(self._machines, consents, lambda: [self._groups.like], ticks=self._ticks)
+
+    def _starting(self, own: Ad) -> Ad:
+        now = self._views.context.now
+        return {**own, **running_ad(now, now)}
+
+    def _signature(self, machine: Machine) -> Hashable:
+        own, context, preempt = (
+            self._views.ad(machine, ticks=self._ticks),
+            self._views.context,
+            machine.preempt,
+        )
+        start = machine.start.text, machine.start.signature(own, context)
+        if preempt is None:
+            return start
+        if preempt.my_reads & OF_SUBMITTER:  # then not all of the machine's side is known yet
+            return start, preempt.text, project(own, sorted(preempt.my_reads))
+        return start, preempt.text, preempt.signature(self._starting(own), context)
+
+    def _likenesses(self) -> list[Likeness]:
+        return [self._texts.like, *self._views.alike_in(self._machine_reads)]
