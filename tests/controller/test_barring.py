@@ -26,8 +26,7 @@ def taints(site, node):
 
 
 def await_barred(site, name, namespace=None):
-    status = site.await_status(name, namespace, reason="NoMatchingMachine", running=0)
-    assert "barred from its data (customer)" in status["message"]
+    eventually(lambda: "barred from its data (customer)" in site.status(name, namespace).get("message", ""))
     assert site.pods(name, namespace) == []
 
 

@@ -124,7 +124,7 @@ def _troubled(seed):
     troubles = [
         {"windows": [{"from": "09:00", "to": "09:25"}]},
         {"preempt": "TotalJobRunTime > 60", "retirementTime": 90},
-        {"drainBy": "2026-03-02T09:45:00Z"},
+        {"drainBy": "2026-03-02T09:10:00Z"},
         {"deniedDataClasses": ["secret"]},
         {"ownerIdle": "10m"},
     ]

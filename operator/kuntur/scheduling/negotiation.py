@@ -12,7 +12,7 @@ from kuntur.scheduling.pool import Pool
 from kuntur.scheduling.sharing import ruled_out, share_room
 from kuntur.scheduling.waiting import own_wait, wait_for_room
 
-_EXPLAIN_ALL_SECONDS = 10.0
+_SECONDS_PER_JOB = 0.0005
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ def _affected_jobs(pool: Pool, now: float) -> list[Job]:
 def _all_explained_again(pool: Pool) -> float:
     """A change to a machine may change any job's reason, but is not worth a pass over them each time."""
     version, at = pool.explained
-    return at + _EXPLAIN_ALL_SECONDS if version != pool.machines_version and pool.jobs else math.inf
+    return at + len(pool.jobs) * _SECONDS_PER_JOB if version != pool.machines_version and pool.jobs else math.inf
 
 
 def _next_cycle(pool: Pool, now: float) -> float:
