@@ -141,6 +141,21 @@ spec:
                 type: string
                 description: The creator's user name. Required when the Policy's submitter
                   is User.
+              accountingGroup:
+                maxLength: 253
+                pattern: ^[-_A-Za-z0-9]+(\.[-_A-Za-z0-9]+){0,15}$
+                type: string
+                description: 'The group that is charged. It must list the namespace.
+                  Default: the first that does.'
+              concurrencyLimits:
+                additionalProperties:
+                  maximum: 1000000000000.0
+                  minimum: 0
+                  type: number
+                description: 'What each task takes of the Policy''s concurrencyLimits,
+                  such as {matlab: 1}: all of it or none.'
+                maxProperties: 1000
+                type: object
               dedicatedHost:
                 maxLength: 63
                 pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
@@ -178,7 +193,7 @@ spec:
                   rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
                     *[dhmsDHMS] *){1,4}) *$'')'
                 description: Shortens the run time that a machine promises before
-                  its `preempt` may evict.
+                  it may evict a task.
               maxRuntime:
                 maxLength: 64
                 x-kubernetes-int-or-string: true
@@ -282,6 +297,10 @@ spec:
             - message: user cannot be changed, added or removed; submit a new Job
               rule: has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user
                 == oldSelf.user)
+            - message: accountingGroup cannot be changed, added or removed; submit
+                a new Job
+              rule: has(self.accountingGroup) == has(oldSelf.accountingGroup) && (!has(self.accountingGroup)
+                || self.accountingGroup == oldSelf.accountingGroup)
             - message: dedicatedHost cannot be changed, added or removed; submit a
                 new Job
               rule: has(self.dedicatedHost) == has(oldSelf.dedicatedHost) && (!has(self.dedicatedHost)
@@ -374,6 +393,11 @@ spec:
                   type: object
                 type: array
                 description: The last ten failed attempts, oldest first.
+              expectedStart:
+                format: date-time
+                type: string
+                description: When the next task should start at the latest, if room
+                  is being freed or is reserved for it.
               learnedRuntime:
                 type: integer
                 description: The most seconds that a task had before a window evicted

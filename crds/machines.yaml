@@ -59,6 +59,15 @@ spec:
                   Turning false evicts nothing. Default true.
                 maxLength: 8192
                 x-kubernetes-preserve-unknown-fields: true
+              rank:
+                description: A ClassAd expression. Free room goes first to the job
+                  for which it is highest, if that is above 0.
+                maxLength: 8192
+                x-kubernetes-preserve-unknown-fields: true
+              rankPreempts:
+                description: Whether a job may have tasks of a lower rank evicted,
+                  after their retirement. Default false.
+                type: boolean
               preempt:
                 description: A ClassAd expression. A running task for which it is
                   true is evicted once its retirement is over, and no task starts
@@ -66,8 +75,8 @@ spec:
                 maxLength: 8192
                 x-kubernetes-preserve-unknown-fields: true
               retirementTime:
-                description: The run time promised to each task before `preempt` may
-                  evict it. Default 1h.
+                description: The run time promised to each task before rank, fair
+                  share or `preempt` may evict it. Default 1h.
                 maxLength: 64
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:

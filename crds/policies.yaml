@@ -150,6 +150,86 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              groups:
+                description: A tree of groups that divides the pool by quota.
+                items:
+                  properties:
+                    name:
+                      description: a.b is a child of a, which must be listed too.
+                      maxLength: 253
+                      pattern: ^[-_A-Za-z0-9]+(\.[-_A-Za-z0-9]+){0,15}$
+                      type: string
+                    quota:
+                      description: A weight, or a percentage of the parent such as
+                        "60%". Quotas that exceed their parent are scaled.
+                      x-kubernetes-preserve-unknown-fields: true
+                    acceptSurplus:
+                      description: Whether it may use what others leave free. False
+                        makes the quota a hard limit. Default true.
+                      type: boolean
+                    namespaces:
+                      description: Its members. A Job goes to the first group that
+                        lists its namespace, unless it names another.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  - quota
+                  type: object
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              preemption:
+                properties:
+                  fairShare:
+                    description: Whether tasks are evicted, after their retirement,
+                      for fair share and group quota. Default false.
+                    type: boolean
+                  requirements:
+                    description: Between submitters of one group, a task is evicted
+                      only if this is true. MY is its machine, TARGET the waiting
+                      job. Default RemoteUserPrio > 1.2 * SubmitterUserPrio.
+                    maxLength: 8192
+                    x-kubernetes-preserve-unknown-fields: true
+                  rank:
+                    maxLength: 8192
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: 'The task for which this is highest goes first. Default:
+                      the worst submitter''s youngest.'
+                type: object
+                description: Eviction for fair share.
+              claimWorklife:
+                description: How long a submitter may reuse the room of its finished
+                  tasks without negotiating. Default 0.
+                maxLength: 64
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                    *[dhmsDHMS] *){1,4}) *$'')'
+              reserveAfter:
+                description: A task that has waited this long while smaller ones started
+                  then reserves a machine. Default 10m.
+                maxLength: 64
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                    *[dhmsDHMS] *){1,4}) *$'')'
+              concurrencyLimits:
+                additionalProperties:
+                  maximum: 1000000000000.0
+                  minimum: 0
+                  type: number
+                description: 'How much there is of each thing that tasks share over
+                  the whole pool, such as {matlab: 10}.'
+                maxProperties: 1000
+                type: object
               lostAfter:
                 description: Tasks on a node that has not been ready for this long
                   are requeued. Default 10m.
@@ -266,6 +346,15 @@ spec:
                             start here. Turning false evicts nothing. Default true.
                           maxLength: 8192
                           x-kubernetes-preserve-unknown-fields: true
+                        rank:
+                          description: A ClassAd expression. Free room goes first
+                            to the job for which it is highest, if that is above 0.
+                          maxLength: 8192
+                          x-kubernetes-preserve-unknown-fields: true
+                        rankPreempts:
+                          description: Whether a job may have tasks of a lower rank
+                            evicted, after their retirement. Default false.
+                          type: boolean
                         preempt:
                           description: A ClassAd expression. A running task for which
                             it is true is evicted once its retirement is over, and
@@ -273,8 +362,8 @@ spec:
                           maxLength: 8192
                           x-kubernetes-preserve-unknown-fields: true
                         retirementTime:
-                          description: The run time promised to each task before `preempt`
-                            may evict it. Default 1h.
+                          description: The run time promised to each task before rank,
+                            fair share or `preempt` may evict it. Default 1h.
                           maxLength: 64
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:

@@ -5,13 +5,14 @@ import urllib.request
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from kuntur.api.names import INDEX_LABEL, JOB_LABEL
+from kuntur.api.names import INDEX_LABEL, JOB_LABEL, STOP_CONDITION
 from kuntur.controller.status import url_of
 from kuntur.kube.client import path
 from tests import manifests
 from tests.cluster import eventually
 
 FOREVER = "1h"
+STUBBORN = manifests.template(FOREVER, sim={"ignore-sigterm": True})
 
 
 class Site:
@@ -92,6 +93,13 @@ class Site:
             return pods
 
         return eventually(running)
+
+    def await_stop(self, pod):
+        """The pod, once it has been signalled, and our condition on it."""
+        found = eventually(
+            lambda: "deletionTimestamp" in (now := self.cluster.get(url(pod)))["metadata"] and now
+        )
+        return found, next(each for each in found["status"]["conditions"] if each["type"] == STOP_CONDITION)
 
     def finish(self, pod, exit_code=0):
         """End a task now, so that a test need not wait for its runtime."""

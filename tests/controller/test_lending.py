@@ -13,21 +13,11 @@ from kuntur.api.times import format_time, parse_time
 from kuntur.controller.status import url_of
 from tests.agent.terminal import idle_terminal
 from tests.cluster import eventually
-from tests.controller.site import FOREVER, environment, url
+from tests.controller.site import FOREVER, STUBBORN, environment
 from tests.manifests import machine, template
 from tests.stories import ROOT
 
 pytestmark = pytest.mark.live
-
-STUBBORN = template(FOREVER, sim={"ignore-sigterm": True})
-
-
-def told_to_stop(site, pod):
-    """The pod, once it has been signalled, and our condition on it."""
-    found = eventually(lambda: "deletionTimestamp" in (now := site.cluster.get(url(pod)))["metadata"] and now)
-    return found, next(
-        each for each in found["status"]["conditions"] if each["type"] == "kuntur.dev/ToldToStop"
-    )
 
 
 def clock(seconds):
@@ -59,7 +49,7 @@ def test_a_closing_window_evicts_and_the_job_remembers_it_across_a_restart(site)
 
     (pod,) = site.await_running("night", 1)
     assert pod["spec"]["terminationGracePeriodSeconds"] == closes - signal_at
-    pod, condition = told_to_stop(site, pod)
+    pod, condition = site.await_stop(pod)
     assert condition["reason"] == "Window"
     assert parse_time(condition["lastTransitionTime"]) >= signal_at
     site.finish(pod, 0)
@@ -86,7 +76,7 @@ def test_a_returning_owner_evicts_and_a_silent_agent_does_too(site, tmp_path):
     with idle_terminal(tmp_path) as terminal, agent(site, node, tmp_path):
         (pod,) = site.await_running("guest", 1)
         terminal.type()
-        assert told_to_stop(site, pod)[1]["reason"] == "Owner"
+        assert site.await_stop(pod)[1]["reason"] == "Owner"
         site.await_status("guest", evictions=1, failures=None)
         assert "owner is back" in eventually(lambda: site.events("guest", "Evicted"))[0]["message"]
 
@@ -118,7 +108,7 @@ def test_preempt_keeps_its_promise_across_a_restart_and_a_drain_evicts_at_its_de
     site.await_machine(node, state="Retiring")
     site.restart_operator()
 
-    guest, condition = told_to_stop(site, guest)
+    guest, condition = site.await_stop(guest)
     started = guest["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
     assert parse_time(condition["lastTransitionTime"]) >= parse_time(started) + 10
     assert (condition["reason"], guest["metadata"]["deletionGracePeriodSeconds"]) == ("Preempt", 3)
@@ -127,7 +117,7 @@ def test_preempt_keeps_its_promise_across_a_restart_and_a_drain_evicts_at_its_de
     deadline = format_time(time.time() + 3)
     site.cluster.apply(machine(node, drain=True, drainBy=deadline, vacateTime="3s"))
     site.await_machine(node, state="Draining")
-    condition = told_to_stop(site, plain)[1]
+    condition = site.await_stop(plain)[1]
     assert (condition["reason"], condition["lastTransitionTime"] >= deadline) == ("Drain", True)
     site.await_status("plain", evictions=1, running=0, reason="MachinesOffline")
 

@@ -4,70 +4,23 @@ import os
 import random
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 import yaml
 
 from kuntur.scheduling.negotiation import negotiate
 from tests.manifests import job, machine, nodes, policy, scenario, template
-from tests.scheduling.worlds import RANKS, World
+from tests.scheduling.playing import SEEDS, play, seeded, unpaused
+from tests.scheduling.worlds import GROUPS, RANKS, World
 from tests.stories import Story, run
-
-SEEDS = range(int(os.environ.get("KUNTUR_TEST_SEEDS", "20")))
-seeded = pytest.mark.parametrize("seed", SEEDS)
-
-
-def play(seed, *, at_start=None, at_rest=None):
-    """Run a world. `at_start` is called before each start is applied, and `at_rest` after each cycle."""
-    world = World(seed)
-    story, signalled = Story(*world.manifests), {}
-    while story.simulation.step():
-        world.advance(story.simulation.now - story.simulation.start)
-        # A signalled task ends at once and with no event, unless its node is silent.
-        for (j, index), reason in list(signalled.items()):
-            if j.live[index].ready or reason == "NodeLost":
-                del signalled[j, index]
-                _end(j, index, None)
-        for event in story.events:
-            j, m, index = world.jobs[event["job"]], world.machines[event["machine"]], event["index"]
-            if event["event"] == "start":
-                if at_start:
-                    at_start(world, story, j, m, index)
-                j.live[index], j.started[index] = m, world.seconds
-                m.tasks.append(j)
-            elif event["event"] == "finish":
-                _end(j, index, event["exitCode"])
-            else:
-                signalled[j, index] = event["reason"]
-                if event["reason"] == "Window" and not j.resumable:
-                    j.learned = max(j.learned, world.seconds - j.started[index])
-        story.events.clear()
-        if at_rest:
-            at_rest(world, story)
-    return world, story
-
-
-def _end(j, index, exit_code):
-    m = j.live.pop(index)
-    m.tasks.remove(j)
-    if exit_code in (1, 2):
-        j.failures[index] += 1
-        j.failed_on[index] = m
-    if exit_code in (0, 2) or j.failures[index] > j.retries:
-        j.done.add(index)
-
-
-def _unpaused(world, story):
-    jobs = (j for j in world.jobs.values() if j.submitted)
-    return [j for j in jobs if story.job(j.name, j.namespace).paused_until is None]
 
 
 @seeded
-def test_law_1_no_start_exceeds_a_node_a_ceiling_or_max_running(seed):
+def test_law_1_no_start_exceeds_a_node_or_any_limit(seed):
     def within_limits(world, story, j, m, index):
         assert j.size <= m.free
-        assert world.allocated(j.namespace) + j.weight <= world.ceilings.get(j.namespace, 1e9)
-        assert len(j.live) < j.max_running
+        assert world.within_limits(j, world.holders())
 
     play(seed, at_start=within_limits)
 
@@ -148,7 +101,13 @@ def _troubled(seed):
 @seeded
 def test_law_5_no_room_stays_free_while_a_task_that_may_use_it_waits(seed):
     def nothing_can_start(world, story):
-        assert world.choices(_unpaused(world, story)) == {}
+        if story.simulation.at_rest:
+            promises = story.pool.promises.all()
+            assert world.choices(unpaused(world, story), promises) == {}
+            assert (
+                world.choices({world.jobs[each.owner.job] for each in promises}, promises, promised=True)
+                == {}
+            )
 
     play(seed, at_rest=nothing_can_start)
 
@@ -156,7 +115,7 @@ def test_law_5_no_room_stays_free_while_a_task_that_may_use_it_waits(seed):
 @seeded
 def test_each_start_is_the_one_that_a_search_of_everything_finds(seed):
     def is_best(world, story, j, m, index):
-        choices = world.choices(_unpaused(world, story))
+        choices = world.choices(unpaused(world, story))
 
         def claim(namespace):
             standing = story.pool.accountant.accounts[namespace].standing
@@ -169,12 +128,25 @@ def test_each_start_is_the_one_that_a_search_of_everything_finds(seed):
             fit = each.free["cpu"], each.free["memory"]
             return each is j.failed_on.get(index), -RANKS[j.rank](each), each.preemptible, *fit
 
-        assert claim(j.namespace) == pytest.approx(min(map(claim, {each.namespace for each in choices})))
+        def used(part, *namespaces):
+            return world.allocated(*namespaces) / part
+
+        def first_among(*rivals):
+            """Each rival is a part of the pool, and the namespaces that share it."""
+            ready = [each for each in rivals if set(each[1:]) & {waiting.namespace for waiting in choices}]
+            own = next(each for each in ready if j.namespace in each)
+            return used(*own) <= min(used(*each) for each in ready) + 1e-9
+
+        if not world.grouped:
+            assert claim(j.namespace) == pytest.approx(min(map(claim, {each.namespace for each in choices})))
+        else:
+            assert first_among((0.5, "ann", "ben"), (0.25, "cyd"), (0.25, "dee"))
+            assert j.namespace not in GROUPS["sci"][1] or first_among((0.3, "ann"), (0.2, "ben"))
         assert place(j) == min(place(each) for each in choices if each.namespace == j.namespace)
         assert merit(m) == min(map(merit, choices[j]))
         assert index == min(set(range(j.count)) - j.done - set(j.live))
 
-    play(seed, at_start=is_best)
+    play(seed, contested=False, at_start=is_best)
 
 
 @seeded
@@ -212,8 +184,15 @@ def test_law_6_backlogged_submitters_hold_their_share_once_room_has_turned_over(
 def test_law_11_the_same_input_gives_the_same_decisions_and_rest_gives_none(seed):
     def decides_nothing_more(story):
         while story.simulation.step():
-            again = negotiate(story.pool, story.simulation.now)
-            assert (again.starts, again.stops, again.changed) == ([], [], [])
+            if story.simulation.at_rest:
+                again = negotiate(story.pool, story.simulation.now)
+                assert [
+                    *again.starts,
+                    *again.stops,
+                    *again.notices,
+                    *again.reservations,
+                    *again.changed,
+                ] == []
         return story.events
 
     assert decides_nothing_more(Story(*World(seed).manifests)) == run(*World(seed).manifests).events
@@ -234,12 +213,15 @@ def test_law_11_holds_from_one_process_to_another(tmp_path):
 
 def test_the_worlds_are_busy_enough_to_mean_something():
     stories = [run(*World(seed).manifests) for seed in SEEDS[:20]]
-
-    assert sum(len(story.of("start", "job")) for story in stories) > 2000
-    reasons = {"Suspend", "NodeLost", "Preempt", "Drain", "Window", "Owner", "DataClass"}
     troubled = [run(*_troubled(seed)) for seed in SEEDS[:20]]
-    for some in (stories, troubled):
-        assert {reason for story in some for reason in story.of("evict", "reason")} == reasons
+
+    def evictions(some):
+        return Counter(reason for story in some for reason in story.of("evict", "reason"))
+
+    by_terms = {"Suspend", "NodeLost", "Preempt", "Drain", "Window", "Owner", "DataClass"}
+    assert set(evictions(troubled)) == by_terms
+    assert set(evictions(stories)) == {*by_terms, "Rank", "FairShare"}
+    assert min(evictions(stories)[reason] for reason in ("Rank", "FairShare")) >= 20
+    assert sum(len(story.of("start", "job")) for story in stories) > 2000
+    assert sum(len(story.of("reserve", "job")) for story in stories) >= 20
     assert any(story.of("refuse", "job") for story in troubled)
-    waits = {each.wait.reason for story in stories for each in story.pool.jobs if each.wait}
-    assert waits >= {"WaitingForRoom", "NoMatchingMachine", "Ceiling", "MaxRunning"}

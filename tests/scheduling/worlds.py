@@ -37,7 +37,18 @@ PREEMPTS = {
     'RemoteUser == "ben"': lambda j: j.namespace == "ben",
 }
 """With each, whether it is true as a task starts."""
+MACHINE_RANKS = {
+    "0": lambda j: 0,
+    'Namespace == "cyd"': lambda j: int(j.namespace == "cyd"),
+    "RequestCpus - 1": lambda j: j.size["cpu"] - 1,
+    '-(Namespace == "ann" ? 1 : 0)': lambda j: -(j.namespace == "ann"),
+}
+GROUPS = {"sci": (0.5, {"ann", "ben"}), "sci.bio": (0.2, {"ben"}), "art": (0.25, {"cyd"})}
+"""Each one's part of the whole pool, and all the namespaces under it."""
+LICENCES = 3
 VACATE = 120
+LATE = 601
+"""A silent node reports an end up to ten minutes late, and maxRuntime must not strike meanwhile."""
 RANKS = {"0": lambda m: 0, "Memory": lambda m: m.size["memory"], "-Floor": lambda m: -(m.floor or 0)}
 
 
@@ -52,6 +63,9 @@ class PlainMachine:
     ready: bool = True
     cordoned: bool = False
     preempt: str = "false"
+    rank: str = "0"
+    rank_preempts: bool = False
+    retirement: int = 0
     dedicated: str | None = None
     denies: bool = False
     window: tuple[int, int] | None = None
@@ -63,7 +77,7 @@ class PlainMachine:
 
     @property
     def preemptible(self):
-        return bool(self.preempt != "false" or self.window or self.owned)
+        return bool(self.preempt != "false" or self.window or self.owned or self.rank_preempts)
 
     @property
     def free(self):
@@ -89,6 +103,7 @@ class PlainJob:
     secret: bool
     expected: int | None
     resumable: bool
+    licences: int
     learned: float = 0
     started: dict = field(default_factory=dict)
     priority: int = 0
@@ -107,14 +122,17 @@ class PlainJob:
 
 
 class World:
-    def __init__(self, seed):
+    """In a contested one, room is also reserved, reused, handed out by machine rank and taken by eviction."""
+
+    def __init__(self, seed, *, contested=True):
+        self.contested, self.hard, self.grouped, self.seconds = contested, set(), False, 0
         self.dice = dice = random.Random(seed)
         self.manifests, self.changes, self.node_events = [], [], []
         self.ceilings, self.factors, self.minute = {}, {}, 0
         self.job_order = dice.choice(["Share", "Share", "FIFO"])
-        self.machines = {f"n{n}": self._machine(f"n{n}") for n in range(dice.choice([2, 6, 15, 40]))}
+        self.machines = {f"n{n}": self._machine(f"n{n}") for n in range(dice.choice([2, 6, 12, 24]))}
         # The large count fills several blocks of one submitter's queue.
-        count = dice.choice([2, 6, 12, 12, 12, 300])
+        count = dice.choice([8, 12, 12, 16, 16, 16, 300])
         self.jobs = {f"j{n}": self._job(f"j{n}", small=count > 100) for n in range(count)}
         for at in (0, self._time()):
             self._policy(at)
@@ -139,8 +157,29 @@ class World:
             _, subject, fields = self.changes.pop(0)
             vars(subject).update(fields)
 
-    def allocated(self, namespace):
-        return sum(j.weight for m in self.machines.values() for j in m.tasks if j.namespace == namespace)
+    def holders(self, promises=()):
+        """A job for each task that runs, and for each promise."""
+        running = [j for m in self.machines.values() for j in m.tasks]
+        return running + [self.jobs[each.owner.job] for each in promises]
+
+    def allocated(self, *namespaces):
+        return sum(j.weight for j in self.holders() if j.namespace in namespaces)
+
+    def quota(self, group):
+        return GROUPS[group][0] * sum(m.size["cpu"] + 8 * m.size[GPU] for m in self.machines.values())
+
+    def within_limits(self, j, holders):
+        """Whether one more task of the job could join these."""
+        caps = [(self.ceilings.get(j.namespace, math.inf), {j.namespace})]
+        caps += [(self.quota(name), GROUPS[name][1]) for name in self.hard if j.namespace in GROUPS[name][1]]
+        return (
+            all(
+                j.weight + sum(each.weight for each in holders if each.namespace in under) <= most + 1e-9
+                for most, under in caps
+            )
+            and (not j.licences or j.licences + sum(each.licences for each in holders) <= LICENCES)
+            and holders.count(j) < min(j.max_running, j.count - len(j.done))
+        )
 
     def matches(self, j, m):
         return (
@@ -166,19 +205,23 @@ class World:
         left = m.window[1] - VACATE - self.seconds if m.window else math.inf
         return j.resumable or (left >= (j.expected or 0) and not (j.learned and left < j.learned + 60))
 
-    def wants_room(self, j):
-        live = len(j.live)
-        return j.submitted and not j.suspend and live < j.max_running and live + len(j.done) < j.count
+    def choices(self, jobs, promises=(), *, promised=False):
+        """For each of these jobs that could start a task now, the machines on which it could.
 
-    def choices(self, jobs):
-        """For each of these jobs that could start a task now, the machines on which it could."""
-        free = [(m, room) for m in self.machines.values() if (room := m.free)["cpu"] > 0]
-        headroom = {name: self.ceilings.get(name, 1e9) - self.allocated(name) for name in NAMESPACES}
+        Room and limits go to these promises first. With `promised`, the task is one that has a promise.
+        """
+        room = {m.name: m.free for m in self.machines.values()}
+        for each in promises:
+            coming = sum((self.jobs[victim.owner.job].size for victim in each.victims), Counter())
+            room[each.machine.name] -= self.jobs[each.owner.job].size - coming
+        free = [m for m in self.machines.values() if room[m.name]["cpu"] > 0]
+        holders = self.holders(promises)
         return {
             j: found
             for j in jobs
-            if self.wants_room(j) and j.weight <= headroom[j.namespace]
-            if (found := [m for m, room in free if j.size <= room and self.matches(j, m)])
+            if j.submitted and not j.suspend
+            if (found := [m for m in free if _fits(j.size, room[m.name]) and self.matches(j, m)])
+            if promised or self.within_limits(j, holders)
         }
 
     def _time(self):
@@ -186,10 +229,10 @@ class World:
 
     def _machine(self, name):
         dice = self.dice
-        size = Counter(cpu=dice.choice([1, 2, 4, 8]), memory=dice.randint(2, 24), pods=dice.choice([3, 110]))
+        size = Counter(cpu=dice.choice([1, 2, 4, 8]), memory=dice.randint(4, 40), pods=dice.choice([3, 110]))
         size[GPU] = dice.choice([0, 0, 0, 2])
         plain = PlainMachine(name, size, dice.choice("ab"), dice.random() < 0.15)
-        for at in (0, self._time())[: dice.choice([0, 1, 1, 2])]:
+        for at in (0, self._time())[: dice.choice([1, 1, 2])]:
             self._terms(plain, at)
         returns = self._time()
         for when, left in ((returns, math.inf), (returns + 240, returns + 240)):
@@ -206,22 +249,26 @@ class World:
     def _terms(self, plain, at):
         dice = self.dice
         terms = {
-            "start": dice.choice(["true", *STARTS]),
+            "start": dice.choice(["true"] * 6 + list(STARTS)),
             "floor": dice.choice([None, 1, 2, 3]),
-            "preempt": dice.choice(["false"] * 3 + list(PREEMPTS)),
+            "preempt": dice.choice(["false"] * 9 + list(PREEMPTS)),
             "dedicated": dice.choice([None] * 7 + ["old"]),
             "denies": dice.random() < 0.3,
-            "window": dice.choice([None, None, None, (0, 1200), (600, 3000)]),
+            "window": dice.choice([None] * 8 + [(0, 1200), (600, 3000)]),
             "owned": dice.random() < 0.3,
-            "draining": dice.random() < 0.1,
+            "draining": dice.random() < 0.15,
+            "retirement": dice.choice([0, 240]),
+            "rank": dice.choice(list(MACHINE_RANKS)) if self.contested else "0",
         }
+        terms["rank_preempts"] = terms["rank"] != "0" and dice.random() < 0.6
         window = terms["window"] and dict(
             zip(("from", "to"), (f"09:{each // 60:02}" for each in terms["window"]), strict=True)
         )
         spec = {
-            **{field: terms[field] for field in ("start", "preempt", "dedicated")},
+            **{field: terms[field] for field in ("start", "preempt", "dedicated", "rank")},
             "attributes": {"Floor": terms["floor"]} if terms["floor"] else {},
-            "retirementTime": "4m",
+            "retirementTime": terms["retirement"],
+            "rankPreempts": terms["rank_preempts"],
             "deniedDataClasses": ["secret"] if terms["denies"] else None,
             "windows": window and [window],
             "ownerIdle": "5m" if terms["owned"] else None,
@@ -238,7 +285,7 @@ class World:
             name,
             dice.choice(NAMESPACES[:2] if small else NAMESPACES),
             size,
-            count=dice.randint(1, 2 if small else 30),
+            count=dice.randint(1, 2 if small else 60),
             exit_code=dice.choice([0, 0, 0, 0, 1, 2, 85]),
             retries=dice.randint(0, 2),
             zone=dice.choice([None, None, None, "b"]),
@@ -248,10 +295,12 @@ class World:
             host=dice.choice([None] * 9 + ["old"]),
             secret=dice.random() < 0.2,
             expected=dice.choice([None, None, 300, 1500]),
+            licences=dice.choice([0] * 8 + [1, 2]),
             resumable=dice.random() < 0.2,
         )
+        runtime = dice.choice([90, 420, 1200, 2400])
         pod = template(
-            dice.choice(["90s", "5m", "7m", "20m"]),
+            runtime,
             cpu=size["cpu"],
             memory=f"{size['memory']}Gi",
             requests={GPU: size[GPU]},
@@ -259,12 +308,12 @@ class World:
             nodeSelector={"zone": plain.zone} if plain.zone else None,
             tolerations=[{"operator": "Exists"}] if plain.tolerant else None,
         )
-        at = dice.choice([0, self._time()])
+        at = dice.choice([0, self._time(), self._time()])
         for _ in range(dice.choice([1, 1, 1, 3])):
             edit = {
                 "priority": dice.choice([0, 0, 0, -1, 5]),
                 "requirements": dice.choice(["true"] * 5 + list(REQUIREMENTS)),
-                "max_running": dice.choice([20_000, 20_000, 1, 3]),
+                "max_running": dice.choice([20_000] * 4 + [1, 3]),
                 "suspend": dice.random() < 0.15,
             }
             self.changes.append((at, plain, {**edit, "submitted": True}))
@@ -272,6 +321,10 @@ class World:
             spec |= {"count": plain.count, "retries": plain.retries, "rank": plain.rank}
             spec |= {"dedicatedHost": plain.host, "dataClasses": ["secret"] if plain.secret else None}
             spec |= {"expectedRuntime": plain.expected, "resumable": plain.resumable}
+            spec |= {
+                "concurrencyLimits": {"Matlab": plain.licences},
+                "maxRuntime": plain.expected and runtime + LATE,
+            }
             spec |= {"exitCodes": {"requeue": [85], "noRetry": [2]}}
             spec |= {"attributes": {} if plain.urgent is None else {"Urgent": plain.urgent}}
             self.manifests.append(job(name, pod, namespace=plain.namespace, at=at, **spec))
@@ -280,7 +333,7 @@ class World:
 
     def _policy(self, at):
         dice = self.dice
-        ceilings = {name: dice.choice([2, 5, 12]) for name in NAMESPACES if dice.random() < 0.3}
+        ceilings = {name: dice.choice([2, 12, 30]) for name in NAMESPACES if dice.random() < 0.2}
         factors = {name: dice.choice([500, 1000, 1000, 3000]) for name in NAMESPACES}
         listed = [
             {"name": each, "priorityFactor": factors[each], "ceiling": ceilings.get(each)}
@@ -288,5 +341,30 @@ class World:
         ]
         classes = [{"name": "secret", "namespaces": ["dee"]}]
         fair_share = {"halfLife": dice.choice(["20m", "24h"]), "jobOrder": self.job_order}
-        self.manifests.append(policy(at=at, submitters=listed, fairShare=fair_share, dataClasses=classes))
-        self.changes.append((at, self, {"ceilings": ceilings, "factors": factors}))
+        grouped = dice.random() < 0.5
+        hard = {name for name in GROUPS if grouped and dice.random() < 0.3}
+        groups = [
+            {"name": name, "quota": quota, "namespaces": [namespace], "acceptSurplus": name not in hard}
+            for name, quota, namespace in (
+                ("sci", "50%", "ann"),
+                ("sci.bio", "40%", "ben"),
+                ("art", "25%", "cyd"),
+            )
+        ]
+        spec = {"submitters": listed, "fairShare": fair_share, "dataClasses": classes, "reserveAfter": "9d"}
+        spec |= {"groups": groups if grouped else None, "concurrencyLimits": {"matlab": LICENCES}}
+        if self.contested:
+            preemption = {"fairShare": dice.random() < 0.7, "requirements": dice.choice([None, "true"])}
+            spec |= {
+                "preemption": preemption,
+                "reserveAfter": "3m",
+                "claimWorklife": dice.choice([0, 0, 600]),
+            }
+        self.manifests.append(policy(at=at, **spec))
+        self.changes.append(
+            (at, self, {"ceilings": ceilings, "factors": factors, "grouped": grouped, "hard": hard})
+        )
+
+
+def _fits(size, room):
+    return all(amount <= room[name] for name, amount in size.items())

@@ -1,6 +1,6 @@
 """Each example gives the result that its first lines state."""
 
-from tests.stories import example, run
+from tests.stories import Story, example, run
 
 
 def test_second_batch():
@@ -46,3 +46,49 @@ def test_desktops():
     ]
     assert story.of("evict", "time", "job", "machine", "reason") == [(3 * hour, "short", "desk-0", "Owner")]
     assert story.job("long").phase == story.job("short").phase == "Succeeded"
+
+
+def test_groups():
+    shares = run(*example("groups")).running("0m", by="namespace")
+    assert shares in ({"physics": 10, "biology": 67, "arts": 23}, {"physics": 10, "biology": 68, "arts": 22})
+
+
+def test_groups_without_surplus():
+    scenario, policy, *jobs = example("groups")
+    for group in policy["spec"]["groups"]:
+        group["acceptSurplus"] = False
+
+    assert run(scenario, policy, *jobs).running("0m", by="namespace") == {
+        "physics": 10,
+        "biology": 30,
+        "arts": 10,
+    }
+
+
+def test_retirement():
+    story = run(*example("retirement"))
+
+    assert story.of("start", "job", time=0) == ["guest", "guest"]
+    assert story.of("evict", "time", "job", "reason") == [(7200, "guest", "Rank")]
+    assert story.of("start", "time", job="mine") == [7500]
+    assert story.of("start", "time", job="careful") == []
+
+
+def test_retirement_without_eviction():
+    scenario, machine, *jobs = example("retirement")
+    machine["spec"]["rankPreempts"] = False
+
+    story = run(scenario, machine, *jobs)
+
+    assert story.of("evict", "job") == []
+    assert story.of("start", "job", time=36_000) == ["mine", "careful"]
+
+
+def test_big_task():
+    story = Story(*example("big-task"))
+    while story.simulation.step():
+        assert story.pool.machines.reserved.bit_count() <= 1
+
+    assert story.of("start", "time", job="big")[0] <= 40 * 60
+    assert story.of("reserve", "job") == ["big"]
+    assert story.of("evict", "job") == []

@@ -110,6 +110,16 @@ def _duration_schema(*, least: int) -> WithJsonSchema:
     )
 
 
+def _lower_keys(amounts: dict[str, float]) -> dict[str, float]:
+    lowered = {name.lower(): amount for name, amount in amounts.items()}
+    if len(lowered) < len(amounts):
+        raise ValueError("two names differ only in letter case, which is ignored")
+    return lowered
+
+
+Licences = Annotated[
+    dict[str, Annotated[float, Field(ge=0, le=1e12)]], Field(max_length=1000), AfterValidator(_lower_keys)
+]
 UniqueNames = AfterValidator(_unique_names)
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=253)]
 HostName = Annotated[str, Field(pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$", max_length=63)]

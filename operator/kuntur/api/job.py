@@ -15,12 +15,14 @@ from kuntur.api.fields import (
     FreeForm,
     HostName,
     Instant,
+    Licences,
     Model,
     Name,
     PositiveDuration,
     as_text,
     rule,
 )
+from kuntur.api.groups import GroupName
 from kuntur.api.indexes import INDEXES_PATTERN, IndexSet
 from kuntur.api.items import check_inline_items
 from kuntur.api.template import template_problems
@@ -33,7 +35,17 @@ RECENT_FAILURES = 10
 
 Phase = Literal["Idle", "Running", "Held", "Succeeded", "Failed"]
 
-IMMUTABLE = ("template", "count", "items", "itemsFrom", "indexes", "user", "dedicatedHost", "dataClasses")
+IMMUTABLE = (
+    "template",
+    "count",
+    "items",
+    "itemsFrom",
+    "indexes",
+    "user",
+    "accountingGroup",
+    "dedicatedHost",
+    "dataClasses",
+)
 _ONE_SOURCE = "set only one of count, items and itemsFrom"
 _ONE_MEANING = "an exit code cannot be in both requeue and noRetry"
 
@@ -130,6 +142,10 @@ class JobSpec(Model):
     """Strings, numbers, booleans and lists for the job's ad. Built-in names are refused."""
     user: str | None = Field(None, min_length=1, max_length=253)
     """The creator's user name. Required when the Policy's submitter is User."""
+    accounting_group: GroupName | None = None
+    """The group that is charged. It must list the namespace. Default: the first that does."""
+    concurrency_limits: Licences = Field(default_factory=dict)
+    """What each task takes of the Policy's concurrencyLimits, such as {matlab: 1}: all of it or none."""
     dedicated_host: HostName | None = None
     """Run only on machines whose `dedicated` has this value."""
     data_classes: list[Name] = Field(default_factory=list, max_length=64)
@@ -139,7 +155,7 @@ class JobSpec(Model):
     resumable: bool = False
     """The task checkpoints: any window will do, and maxRuntime requeues it."""
     retirement_time: Duration | None = None
-    """Shortens the run time that a machine promises before its `preempt` may evict."""
+    """Shortens the run time that a machine promises before it may evict a task."""
     max_runtime: PositiveDuration | None = None
     """An attempt that runs longer fails. Fixed when the attempt starts."""
     retries: int = Field(0, ge=0, le=1000)
@@ -231,6 +247,8 @@ class JobStatus(Model):
     """Unfinished tasks that have run, as ranges, keyed by "attempts ended/failures among them"."""
     failures: list[Failure] | None = None
     """The last ten failed attempts, oldest first."""
+    expected_start: Instant | None = None
+    """When the next task should start at the latest, if room is being freed or is reserved for it."""
     learned_runtime: int | None = None
     """The most seconds that a task had before a window evicted it. Tasks wait for a longer stretch."""
     item_sources: list[str] | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
@@ -33,11 +33,15 @@ class MachineSpec(Model):
 
     start: CheckedExpression = "true"
     """A ClassAd expression for the jobs that may start here. Turning false evicts nothing. Default true."""
+    rank: CheckedExpression = "0"
+    """A ClassAd expression. Free room goes first to the job for which it is highest, if that is above 0."""
+    rank_preempts: bool = False
+    """Whether a job may have tasks of a lower rank evicted, after their retirement. Default false."""
     preempt: CheckedExpression = "false"
     """A ClassAd expression. A running task for which it is true is evicted once its retirement is over, and
     no task starts for which it is true already. Default false."""
     retirement_time: Duration = 3600.0
-    """The run time promised to each task before `preempt` may evict it. Default 1h."""
+    """The run time promised to each task before rank, fair share or `preempt` may evict it. Default 1h."""
     vacate_time: Duration = 120.0
     """From SIGTERM to SIGKILL. A template may set a shorter grace period, not a longer. Default 2m."""
     attributes: Annotated[FreeForm, AfterValidator(check_attributes)] = Field(default_factory=dict)
@@ -68,11 +72,13 @@ class MachineSpec(Model):
         return base.model_copy(update=own) if own else base
 
 
-def undeclared(field: str, named: Collection[str], declared: Collection[str]) -> list[str]:
-    """A misspelt data class would bar nothing, so each must be declared."""
+def undeclared(
+    field: str, named: Iterable[str], declared: Collection[str], under: str = "dataClasses"
+) -> list[str]:
+    """A misspelt data class or limit would restrain nothing, so each must be declared."""
     known = f"which has {', '.join(sorted(declared))}" if declared else "which has none"
     return [
-        f"{field}: {name} is not among the Policy's dataClasses, {known}"
+        f"{field}: {name} is not among the Policy's {under}, {known}"
         for name in named
         if name not in declared
     ]

@@ -3,10 +3,13 @@
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from kuntur.api.fields import (
+    CheckedExpression,
     Conditions,
+    Duration,
+    Licences,
     Model,
     Name,
     PositiveDuration,
@@ -15,6 +18,7 @@ from kuntur.api.fields import (
     one_of,
     words_schema,
 )
+from kuntur.api.groups import Group, check_parents
 from kuntur.api.machine import MachineSpec, undeclared
 from kuntur.api.selectors import LabelSelector
 
@@ -61,6 +65,16 @@ class MachineClass(Model):
     """Their terms."""
 
 
+class Preemption(Model):
+    fair_share: bool = False
+    """Whether tasks are evicted, after their retirement, for fair share and group quota. Default false."""
+    requirements: CheckedExpression = "RemoteUserPrio > 1.2 * SubmitterUserPrio"
+    """Between submitters of one group, a task is evicted only if this is true. MY is its machine, TARGET the
+    waiting job. Default RemoteUserPrio > 1.2 * SubmitterUserPrio."""
+    rank: CheckedExpression | None = None
+    """The task for which this is highest goes first. Default: the worst submitter's youngest."""
+
+
 class DataClass(Model):
     name: Name
     """The name that Jobs and Machines use."""
@@ -86,6 +100,18 @@ class PolicySpec(Model):
         default_factory=list
     )
     """Factors and ceilings."""
+    groups: Annotated[
+        list[Group], UniqueNames, AfterValidator(check_parents), keyed_by("name", most=2000)
+    ] = Field(default_factory=list)
+    """A tree of groups that divides the pool by quota."""
+    preemption: Preemption = Field(default_factory=Preemption)
+    """Eviction for fair share."""
+    claim_worklife: Duration = 0.0
+    """How long a submitter may reuse the room of its finished tasks without negotiating. Default 0."""
+    reserve_after: Duration = 600.0
+    """A task that has waited this long while smaller ones started then reserves a machine. Default 10m."""
+    concurrency_limits: Licences = Field(default_factory=dict)
+    """How much there is of each thing that tasks share over the whole pool, such as {matlab: 10}."""
     lost_after: PositiveDuration = 600.0
     """Tasks on a node that has not been ready for this long are requeued. Default 10m."""
     priority_classes: list[Name] = Field(default_factory=list)

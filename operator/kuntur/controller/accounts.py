@@ -8,14 +8,16 @@ from kuntur.controller.runtime import Runtime
 from kuntur.controller.saved import Saved
 from kuntur.controller.writes import Lane
 from kuntur.kube.client import Object
+from kuntur.scheduling.accountant import Accountant
 
 _SECONDS_APART = 30.0
-_MOST_BYTES = 900_000
+_MOST_BYTES = {"accounts": 800_000, "groups": 200_000}
+"""A ConfigMap holds 1 MiB. The accounts that do not fit are those that are nearest to a newcomer's."""
 _BYTES_BESIDE_NAME = 80
 
 
 class _Snapshot(NamedTuple):
-    accounts: dict[str, tuple[float, float]]
+    books: dict[str, dict[str, tuple[float, float]]]
     saved_at: float
 
 
@@ -23,8 +25,9 @@ class Accounts:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._saved = Saved(runtime, "accounts", version=1)
+        self._accountants = {"accounts": runtime.pool.accountant, "groups": runtime.pool.group_accountant}
         self._loaded: _Snapshot | None = None
-        self._last: Object = {}
+        self._last: Object | None = {book: {} for book in self._accountants}
 
     async def load(self) -> None:
         self._loaded = await self._saved.load(_parse)
@@ -32,22 +35,19 @@ class Accounts:
     def resume(self) -> None:
         """Call it once the running tasks are charged: the time since the last save is charged by them."""
         if loaded := self._loaded:
-            self._runtime.pool.accountant.restore(loaded.accounts, min(loaded.saved_at, time.time()))
-            self._last, self._loaded = dict(loaded.accounts), None
+            for book, accountant in self._accountants.items():
+                accountant.restore(loaded.books[book], min(loaded.saved_at, time.time()))
+            self._last = self._loaded = None
         self._save_later()
 
     async def save(self) -> None:
         pool, now = self._runtime.pool, time.time()
-        pool.accountant.drop_spent(now, in_use=pool.submitters.by_name)
-        accounts, size = {}, 0
-        # A ConfigMap holds 1 MiB. The accounts that do not fit are those that are nearest to a newcomer's.
-        for name, account in sorted(pool.accountant.accounts.items(), key=lambda each: -each[1].real):
-            if (size := size + len(name.encode()) + _BYTES_BESIDE_NAME) > _MOST_BYTES:
-                break
-            accounts[name] = {"real": account.real, "usageSeconds": round(account.usage_seconds, 3)}
-        if accounts != self._last:
-            await self._saved.save({"savedAt": format_time(now), "accounts": accounts})
-            self._last = accounts
+        pool.accountant.drop_spent(now, in_use=pool.submitters.names)
+        pool.group_accountant.drop_spent(now, in_use=pool.submitters.groups.by_name)
+        books = {book: _written(each, _MOST_BYTES[book]) for book, each in self._accountants.items()}
+        if books != self._last:
+            await self._saved.save({"savedAt": format_time(now), **books})
+            self._last = books
 
     def _save_later(self) -> None:
         self._runtime.writes.submit(Lane("saving accounts"), self, self._keep_saving, _SECONDS_APART)
@@ -57,9 +57,23 @@ class Accounts:
         self._save_later()
 
 
+def _written(accountant: Accountant, room: int) -> Object:
+    accounts = {}
+    for name, account in sorted(accountant.accounts.items(), key=lambda each: -each[1].real):
+        if (room := room - len(name.encode()) - _BYTES_BESIDE_NAME) < 0:
+            break
+        accounts[name] = {"real": account.real, "usageSeconds": round(account.usage_seconds, 3)}
+    return accounts
+
+
 def _parse(document: Object) -> _Snapshot:
-    accounts = dict(document["accounts"]).items()
+    books = {"accounts": dict(document["accounts"]), "groups": dict(document.get("groups", {}))}
     return _Snapshot(
-        {name: (float(each["real"]), float(each["usageSeconds"])) for name, each in accounts},
+        {
+            book: {
+                name: (float(each["real"]), float(each["usageSeconds"])) for name, each in accounts.items()
+            }
+            for book, accounts in books.items()
+        },
         parse_time(str(document["savedAt"])),
     )

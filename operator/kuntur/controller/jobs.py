@@ -49,7 +49,7 @@ class Jobs:
     def forget(self, uid: str) -> None:
         if record := self.records.pop(uid, None):
             record.gone = True
-            self._runtime.pool.remove_job(record.job)
+            self._runtime.pool.remove_job(record.job, time.time())
             self._runtime.pool_changed.set()
             for purpose in (PURPOSE, "ttl"):
                 self._runtime.writes.cancel((record, purpose))

@@ -1,6 +1,7 @@
 """Storing each Job's status. Only once an attempt's end is stored there may its pod go."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -32,6 +33,7 @@ def build_status(record: JobRecord) -> Object:
             "phase": phase,
             "reason": reason,
             "message": message and shorten(message),
+            "expectedStart": format_time(job.expected_start) if job.expected_start < math.inf else None,
             "learnedRuntime": job.learned_runtime or None,
             "itemSources": record.item_uids,
             "itemCount": record.item_count,

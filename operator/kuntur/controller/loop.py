@@ -11,6 +11,7 @@ from kuntur.controller.census import Census
 from kuntur.controller.events import Events
 from kuntur.controller.jobs import Jobs
 from kuntur.controller.metrics import Metrics
+from kuntur.controller.notices import restore_promises
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.terms import Terms
@@ -64,13 +65,17 @@ class Operator:
                 log.warning("the accounts could not be saved: %s", str(error) or "no reply in time")
 
     async def _take_over(self) -> None:
-        self._jobs.pods.adopt_found()
+        adopted = self._jobs.pods.adopt_found()
         # Otherwise the job that happens to be checked first would take all the free room.
         deadline = time.monotonic() + _ADMISSION_SECONDS
         while self.runtime.writes.under_way(admission.PURPOSE) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         self._accounts.resume()
+        restore_promises(self.runtime.pool, self._jobs.records, adopted, time.time())
         self.runtime.loaded.set()
+        for task, _ in adopted:
+            if task.attempt and task.state and task.state.notice:
+                self._jobs.pods.reconcile(task.attempt)
         self._terms.report_all()
         for record in self._jobs.records.values():
             self._jobs.statuses.report(record)
@@ -84,17 +89,19 @@ class Operator:
         with self.metrics.cycle_duration.time():
             decisions = negotiate(self.runtime.pool, time.time())
         records, pods = self._jobs.records, self._jobs.pods
-        for attempt in decisions.stops:
-            pods.stop(attempt)
         for attempt in decisions.starts:
             assert attempt.job is not None
             pods.start(attempt)
             self._reports.started(records[attempt.job.uid], attempt)
+        for attempt in (*decisions.stops, *decisions.notices):
+            pods.reconcile(attempt)
+            if attempt.notice and attempt.job and attempt in decisions.notices:
+                self._reports.retiring(records[attempt.job.uid], attempt)
         for job in decisions.changed:
             if record := records.get(job.uid):
                 self._jobs.statuses.report(record)
         for machine in decisions.machines:
-            self._terms.machines.report(machine.name, 0)
+            self._terms.machines.report(machine.name, 0.5)
         return decisions.next_cycle
 
     async def _rest(self, until: float) -> None:

@@ -4,6 +4,7 @@ import heapq
 import time
 from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
@@ -13,17 +14,19 @@ from prometheus_client.registry import Collector
 from kuntur.api.machine import State
 from kuntur.controller.runtime import Runtime
 from kuntur.scheduling.job import Job
-from kuntur.scheduling.shares import shares
+from kuntur.scheduling.resources import WEIGHT_UNIT
+from kuntur.scheduling.shares import Share, shares
 
-MOST_SUBMITTERS = 500
+MOST_SHARES = 500
 
 _SHARE_GAUGES = {
-    "allocated": "Weight of the submitter's tasks that have room.",
-    "demand": "Weight that the submitter would hold if room were free.",
-    "entitlement": "Weight that is due to the submitter at present priorities and demand.",
-    "real_priority": "The submitter's usage, with decay.",
+    "allocated": "Weight of its tasks that have room, or the promise of it.",
+    "demand": "Weight that it would hold if room were free.",
+    "entitlement": "Weight that is due to it at present priorities, quotas and demand.",
+    "real_priority": "Its usage, with decay.",
     "effective_priority": "Real priority times the factor; lower is better.",
 }
+_GROUP_GAUGES = {**_SHARE_GAUGES, "quota": "Its quota in weight, after percentages and scaling."}
 
 
 class Metrics(Collector):
@@ -36,7 +39,7 @@ class Metrics(Collector):
             "kuntur_evictions", "Attempts that were stopped and requeued.", ["reason"], registry=registry
         )
         self.evicted_work = Counter(
-            "kuntur_evicted_work_seconds", "Run time of the attempts that were evicted.", registry=registry
+            "kuntur_evicted_work_seconds", "Weight times the run time of evicted attempts.", registry=registry
         )
         self.task_wait = Histogram(
             "kuntur_task_wait_seconds",
@@ -67,7 +70,10 @@ class Metrics(Collector):
         if runtime.loaded.is_set():
             yield _by_state("kuntur_tasks", "Tasks of the Jobs that exist.", self._tasks())
             yield _by_state("kuntur_machines", "Machines in the pool.", self._machines())
-            yield from self._submitters()
+            submitters, groups = shares(runtime.pool, time.time())
+            yield from _shares("submitter", submitters, _SHARE_GAUGES)
+            yield from _shares("group", groups, _GROUP_GAUGES)
+            yield from self._licences()
 
     def _tasks(self) -> dict[str, int]:
         tally = dict.fromkeys(("idle", "held", "running", "succeeded", "failed"), 0)
@@ -83,27 +89,33 @@ class Metrics(Collector):
         tally = Tally(each.state for each in self._runtime.pool.machines.by_name.values() if each.in_pool)
         return {state: tally[state] for state in get_args(State)}
 
-    def _submitters(self) -> Iterator[Metric]:
-        every = shares(self._runtime.pool, time.time())
-        shown = heapq.nlargest(
-            MOST_SUBMITTERS, every, key=lambda each: (each.allocated, each.demand, each.real_priority)
-        )
-        for field, meaning in _SHARE_GAUGES.items():
-            gauge = GaugeMetricFamily(f"kuntur_submitter_{field}", meaning, labels=["submitter"])
-            for share in shown:
-                gauge.add_metric([share.submitter], getattr(share, field))
+    def _licences(self) -> Iterator[Metric]:
+        limits = self._runtime.pool.submitters.licences
+        for field, meaning in (("taken", "What tasks hold of it."), ("most", "What there is of it.")):
+            gauge = GaugeMetricFamily(f"kuntur_concurrency_limit_{field}", meaning, labels=["limit"])
+            for name, limit in limits.items():
+                gauge.add_metric([name], getattr(limit, field) / WEIGHT_UNIT)
             yield gauge
-        usage = CounterMetricFamily(
-            "kuntur_submitter_usage_seconds",
-            "Weight times the seconds that it was held.",
-            labels=["submitter"],
-        )
+
+
+def _shares(kind: str, every: dict[str, Share], gauges: dict[str, str]) -> Iterator[Metric]:
+    shown = heapq.nlargest(
+        MOST_SHARES, every.values(), key=attrgetter("allocated", "demand", "real_priority")
+    )
+    families: dict[str, GaugeMetricFamily | CounterMetricFamily] = {
+        field: GaugeMetricFamily(f"kuntur_{kind}_{field}", meaning, labels=[kind])
+        for field, meaning in gauges.items()
+    }
+    families["usage_seconds"] = CounterMetricFamily(
+        f"kuntur_{kind}_usage_seconds", "Weight times the seconds that it was held.", labels=[kind]
+    )
+    for field, family in families.items():
         for share in shown:
-            usage.add_metric([share.submitter], share.usage_seconds)
-        yield usage
-        yield GaugeMetricFamily(
-            "kuntur_submitters_omitted", "Submitters past the cap on series.", len(every) - len(shown)
-        )
+            family.add_metric([share.name], getattr(share, field))
+        yield family
+    yield GaugeMetricFamily(
+        f"kuntur_{kind}s_omitted", "Those past the cap on series.", len(every) - len(shown)
+    )
 
 
 def _by_state(name: str, meaning: str, counts: dict[str, int]) -> Metric:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from kuntur.controller import podstate
 from kuntur.controller.admission import Admission
 from kuntur.controller.mounts import Mounts, is_being_set_up
+from kuntur.controller.notices import annotations_for
 from kuntur.controller.occupants import Occupants
 from kuntur.controller.podspec import pod_name
 from kuntur.controller.podstate import Identity, PodState, Trouble
@@ -16,7 +17,7 @@ from kuntur.controller.runtime import Runtime
 from kuntur.controller.terms import Terms
 from kuntur.kube.client import Object, path
 from kuntur.kube.watch import Watch
-from kuntur.scheduling.job import Attempt, StopReason
+from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.outcomes import Ending
 
 
@@ -54,7 +55,8 @@ class Pods:
         record.pods[task] = None
         self.writes.reconcile(task)
 
-    def stop(self, attempt: Attempt) -> None:
+    def reconcile(self, attempt: Attempt) -> None:
+        """It has to stop, or its notice has changed."""
         self.writes.reconcile(self._by_attempt[attempt])
 
     def disown(self, record: JobRecord) -> None:
@@ -62,11 +64,11 @@ class Pods:
         for task in record.pods:
             self.writes.release(task)
 
-    def adopt_found(self) -> None:
-        """Take in the pods of the first list.
+    def adopt_found(self) -> list[tuple[TaskPod, Attempt]]:
+        """Take in the pods of the first list. Returns those that were not yet counted.
 
-        A task's later attempt may have started before the end of an earlier one was stored. So the ended
-        attempts come first, in order, and those that a job's last ending would halt come before that ending.
+        A task's later attempt may have started before the end of an earlier one was stored, so they come in
+        order. Among equals the live ones come first, so that no job seems to have finished too soon.
         """
         assert self._found_at_start is not None
         found, self._found_at_start = self._found_at_start, None
@@ -75,12 +77,15 @@ class Pods:
             _, identity, state = found[uid]
             return identity.number, state.ending is not None, state.finished_at or 0
 
+        adopted = []
         for uid in sorted(found, key=order):
             name, identity, state = found[uid]
             task = self._adopt(uid, name, identity, state)
             if task.attempt:
                 self._occupants.forget(uid)
+                adopted.append((task, task.attempt))
             self._advance(task, state)
+        return adopted
 
     def _observe(self, pod: Object) -> None:
         uid, name = pod["metadata"]["uid"], pod["metadata"]["name"]
@@ -147,12 +152,14 @@ class Pods:
         attempt = task.attempt = Attempt(
             job,
             job.owner if job else identity.owner,
-            identity.index,
-            identity.number,
             machine,
             identity.requests,
+            identity.licences,
+            identity.index,
+            identity.number,
             identity.created,
             identity.max_runtime,
+            identity.created,
         )
         self._by_attempt[attempt] = task
         self._pool.adopt(attempt, time.time())
@@ -169,7 +176,7 @@ class Pods:
             return
         if state.running_since is not None and attempt.running_since is None:
             self._pool.began(attempt, state.running_since)
-            if attempt.max_runtime is not None:
+            if attempt.max_runtime is not None or attempt.machine.promises:
                 self._runtime.pool_changed.set()
         if task.record and (
             state.phase in ("Running", "Succeeded") or (state.ending and state.running_since)
@@ -189,7 +196,7 @@ class Pods:
             task.trouble = None  # between two failed pulls a pod shows no trouble, so that one stands
         if task.record and is_being_set_up(task):
             self._mounts.keep_an_eye_on(task.record)
-        if attempt.stopping or state.told_to_stop:
+        if attempt.stopping or state.told_to_stop or state.notice != annotations_for(attempt.notice):
             self.writes.reconcile(task)
 
     def _stuck(self, task: TaskPod, trouble: Trouble) -> None:

@@ -11,7 +11,9 @@ from kuntur.api.pods import REQUIRED_AFFINITY, affinity_terms, pod_needs
 from kuntur.api.selectors import Taint
 from kuntur.api.template import with_host_toleration, with_one_cpu
 from kuntur.kube.client import Object
-from kuntur.scheduling.job import Attempt, Job
+from kuntur.scheduling.holdings import Attempt
+from kuntur.scheduling.job import Job
+from kuntur.scheduling.resources import WEIGHT_UNIT
 
 _NODE_TROUBLE = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
@@ -28,6 +30,11 @@ def build_pod(job: Job, attempt: Attempt, item: Mapping[str, str], *, one_cpu: b
     annotations[names.MACHINE_ANNOTATION] = attempt.machine.name
     if attempt.max_runtime is not None:
         annotations[names.MAX_RUNTIME_ANNOTATION] = repr(attempt.max_runtime)
+    if job.owner.group:
+        annotations[names.GROUP_ANNOTATION] = job.owner.group
+    if attempt.licences:
+        amounts = {name: amount / WEIGHT_UNIT for name, amount in attempt.licences}
+        annotations[names.LICENCES_ANNOTATION] = orjson.dumps(amounts).decode()
     if job.owner.data_classes:
         annotations[names.DATA_CLASSES_ANNOTATION] = ",".join(job.owner.data_classes)
     pod["spec"]["terminationGracePeriodSeconds"] = attempt.grace_period

@@ -4,11 +4,15 @@ import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import orjson
+
 from kuntur.api import names
 from kuntur.api.pods import pod_requests
 from kuntur.api.times import parse_time
 from kuntur.kube.client import Object
-from kuntur.scheduling.job import Owner, StopReason
+from kuntur.scheduling.holdings import StopReason
+from kuntur.scheduling.job import Licences, Owner
+from kuntur.scheduling.limits import licences_of
 from kuntur.scheduling.outcomes import Ending
 from kuntur.scheduling.resources import Resources
 
@@ -28,6 +32,7 @@ _WAITING = {
     "CreateContainerConfigError": CONFIG_TROUBLE,
     "CreateContainerError": CONFIG_TROUBLE,
 }
+NOTICE_KEYS = (names.RETIRES_AT_ANNOTATION, names.RETIRING_FOR_ANNOTATION, names.PROMISE_ANNOTATION)
 _LOG_TAIL = 1024
 
 
@@ -39,6 +44,7 @@ class Identity:
     number: int
     machine: str
     requests: Resources
+    licences: Licences
     max_runtime: float | None
     created: float
 
@@ -59,6 +65,7 @@ class PodState:
     deleting: bool
     told_to_stop: str | None
     """The reason in our own condition."""
+    notice: dict[str, str]
     running_since: float | None
     finished_at: float | None
     trouble: Trouble | None
@@ -80,23 +87,21 @@ def read_identity(pod: Object) -> Identity | None:
     owners = (each for each in metadata.get("ownerReferences", ()) if each["kind"] == "Job")
     try:
         classes = tuple(filter(None, annotations.get(names.DATA_CLASSES_ANNOTATION, "").split(",")))
+        user, group = annotations.get(names.USER_ANNOTATION), annotations.get(names.GROUP_ANNOTATION)
+        licences = dict(orjson.loads(annotations.get(names.LICENCES_ANNOTATION, "{}")))
         max_runtime = annotations.get(names.MAX_RUNTIME_ANNOTATION)
         return Identity(
             next((each["uid"] for each in owners if each["apiVersion"].startswith(f"{names.GROUP}/")), None),
-            Owner(
-                metadata["namespace"],
-                labels[names.JOB_LABEL],
-                annotations.get(names.USER_ANNOTATION),
-                classes,
-            ),
+            Owner(metadata["namespace"], labels[names.JOB_LABEL], user, classes, group),
             int(labels[names.INDEX_LABEL]),
             int(annotations[names.ATTEMPT_ANNOTATION]),
             pod["spec"].get("nodeName") or annotations[names.MACHINE_ANNOTATION],
             Resources.of_pod(pod_requests(pod["spec"])),
+            licences_of(licences),
             max(0.0, float(max_runtime)) if max_runtime else None,
             parse_time(metadata["creationTimestamp"]),
         )
-    except (KeyError, ValueError):
+    except (KeyError, TypeError, ValueError):
         return None
 
 
@@ -109,6 +114,7 @@ def read_state(pod: Object) -> PodState:
     ran = [state.get("running") or state.get("terminated") or {} for state in states]
     started = [parse_time(each["startedAt"]) for each in ran if each.get("startedAt")]
     finished = [parse_time(each["finishedAt"]) for each in ran if each.get("finishedAt")]
+    annotations = pod["metadata"].get("annotations", {})
     phase, told = status.get("phase", "Pending"), _true(conditions, names.STOP_CONDITION)
     state = PodState(
         version=pod["metadata"]["resourceVersion"],
@@ -117,6 +123,7 @@ def read_state(pod: Object) -> PodState:
         has_finalizer=has_finalizer(pod),
         deleting="deletionTimestamp" in pod["metadata"],
         told_to_stop=told.get("reason"),
+        notice={key: annotations[key] for key in NOTICE_KEYS if key in annotations},
         # A container that failed to start is reported as started in 1970.
         running_since=min((each for each in started if each > 0), default=None),
         finished_at=max(finished, default=None),

@@ -2,26 +2,38 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from kuntur.api import names
 from kuntur.api.times import format_time
 from kuntur.controller.admission import STRICT, Admission, item_of, refusal_in
+from kuntur.controller.notices import annotations_for
 from kuntur.controller.podspec import build_pod
-from kuntur.controller.podstate import CANNOT_START, IMAGE_TROUBLE, MACHINE_REFUSED, UNSCHEDULABLE
+from kuntur.controller.podstate import (
+    CANNOT_START,
+    IMAGE_TROUBLE,
+    MACHINE_REFUSED,
+    NOTICE_KEYS,
+    UNSCHEDULABLE,
+    PodState,
+)
 from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import shorten
 from kuntur.controller.terms import Terms
 from kuntur.controller.writes import Lane
 from kuntur.kube.client import ApiError, Object, path
-from kuntur.scheduling.job import StopReason, Wait
+from kuntur.scheduling.holdings import Attempt, StopReason
+from kuntur.scheduling.job import Wait
 
 PATIENCE_SECONDS = 5.0
 """A stuck pod is withdrawn after this long. kube-scheduler can lag behind room that was just freed."""
 
 STOP_MESSAGES = {
     StopReason.SUSPEND: "the Job was suspended",
+    StopReason.RANK: "the machine ranks a waiting job higher, and the task's retirement is over",
+    StopReason.FAIR_SHARE: "its submitter or group is over its share, and the task's retirement is over",
     StopReason.PREEMPT: "the machine's preempt expression is true, and the task's retirement is over",
     StopReason.DRAIN: "the machine is draining, and drainBy has come",
     StopReason.WINDOW: "the machine's window is closing",
@@ -86,8 +98,8 @@ class PodWrites:
             await self._create(task)
             return
         try:
-            if task.attempt:
-                await self._stop(task)
+            if task.attempt and task.state:
+                await self._stop(task, await self._post_notice(task, task.attempt, task.state))
             if task.releasable and not task.released and task.state and task.state.has_finalizer:
                 metadata = {"uid": task.uid, "$deleteFromPrimitiveList/finalizers": [names.FINALIZER]}
                 await self._runtime.client.patch(task.url, {"metadata": metadata}, "strategic")
@@ -125,10 +137,18 @@ class PodWrites:
                 self._admission.hold(record, refusal)
                 self._not_made(task)
 
-    async def _stop(self, task: TaskPod) -> None:
+    async def _post_notice(self, task: TaskPod, attempt: Attempt, state: PodState) -> PodState:
+        """Returns the pod's state after that. Until the first cycle, what a pod says may still be true."""
+        wanted = annotations_for(attempt.notice)
+        if wanted == state.notice or state.told_to_stop or not self._runtime.loaded.is_set():
+            return state
+        metadata = {"resourceVersion": state.version, "annotations": dict.fromkeys(NOTICE_KEYS) | wanted}
+        pod = await self._runtime.client.patch(task.url, {"metadata": metadata})
+        return replace(state, version=pod["metadata"]["resourceVersion"], notice=wanted)
+
+    async def _stop(self, task: TaskPod, state: PodState) -> None:
         """The condition comes first: it tells a restarted operator that the exit code means nothing."""
-        state = task.state
-        if state is None:
+        if task.attempt is None:
             return
         reason, message = self._cause_to_stop(task) or (state.told_to_stop, "")
         if reason is None:

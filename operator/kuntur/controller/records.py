@@ -8,7 +8,8 @@ from kuntur.controller.podstate import PodState, Trouble
 from kuntur.controller.status import url_of
 from kuntur.controller.writes import Lane
 from kuntur.kube.client import Object, path
-from kuntur.scheduling.job import Attempt, Job, Wait
+from kuntur.scheduling.holdings import Attempt
+from kuntur.scheduling.job import Job, Wait
 
 
 @dataclass(slots=True, eq=False)

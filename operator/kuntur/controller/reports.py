@@ -3,12 +3,15 @@
 import time
 from collections.abc import Callable
 
+from kuntur.api.names import RETIRES_AT_ANNOTATION, RETIRING_FOR_ANNOTATION
 from kuntur.controller.events import Events
 from kuntur.controller.metrics import Metrics
+from kuntur.controller.notices import annotations_for
 from kuntur.controller.podwrites import STOP_MESSAGES
 from kuntur.controller.records import JobRecord
-from kuntur.scheduling.job import Attempt
+from kuntur.scheduling.holdings import Attempt
 from kuntur.scheduling.outcomes import Ending, Outcome
+from kuntur.scheduling.resources import WEIGHT_UNIT
 
 _BY_OTHERS = {"Deleted": "its pod was deleted", "Disrupted": "Kubernetes evicted its pod"}
 _EVICTIONS = {**{str(reason): words for reason, words in STOP_MESSAGES.items()}, **_BY_OTHERS}
@@ -26,6 +29,13 @@ class Reports:
             self._metrics.task_wait.observe(max(0, attempt.booked_at - record.job.created))
         self._events.note(record, "Matched", _named(attempt))
 
+    def retiring(self, record: JobRecord, attempt: Attempt) -> None:
+        notice = annotations_for(attempt.notice)
+        until, cause = notice[RETIRES_AT_ANNOTATION], notice[RETIRING_FOR_ANNOTATION]
+        self._events.note(
+            record, "Retiring", f"{_named(attempt)} may run until {until}, and then gives way to {cause}"
+        )
+
     def ended(
         self, record: JobRecord | None, attempt: Attempt, ending: Ending, outcome: Outcome | None
     ) -> None:
@@ -38,7 +48,7 @@ class Reports:
                 # Anyone who may write a pod's status could make up a reason, and with it a series.
                 reason = ending.told_to_stop if ending.told_to_stop in _EVICTIONS else "Disrupted"
                 self._metrics.evictions.labels(reason).inc()
-                self._metrics.evicted_work.inc(max(0, time.time() - (attempt.running_since or time.time())))
+                self._metrics.evicted_work.inc(attempt.weight / WEIGHT_UNIT * _ran(attempt))
                 self._events.note(record, "Evicted", f"{task} was stopped: {_EVICTIONS[reason or '']}")
             case Outcome.REFUSED:
                 self._events.note(
@@ -58,3 +68,7 @@ class Reports:
 
 def _named(attempt: Attempt) -> str:
     return f"task {attempt.index} on {attempt.machine.name}"
+
+
+def _ran(attempt: Attempt) -> float:
+    return 0 if attempt.running_since is None else max(0, time.time() - attempt.running_since)

@@ -39,6 +39,8 @@ def job_ad(job: Job) -> dict[str, Value]:
         requestdisk=-(-requests.disk // 1024),
         dataclasses=tuple(sorted(job.carries)),
     )
+    if job.submitter and job.submitter.group_name:
+        ad["accountinggroup"] = job.submitter.group_name
     if spec.max_runtime:
         ad["maxruntime"] = int(spec.max_runtime)
     if expected := job.expected_runtime:
@@ -94,9 +96,9 @@ def sensed_ad(report: OwnerReport | None, now: float) -> dict[str, Value]:
     return {"keyboardidle": int(max(0, now - report.active_at)), "loadavg": report.load}
 
 
-def running_ad(started: float, now: float) -> dict[str, Value]:
-    """What `preempt` also sees of the task."""
-    return {"jobstart": int(started), "totaljobruntime": int(max(0, now - started))}
+def running_ad(started: float, now: float, rank: float) -> dict[str, Value]:
+    """What expressions about eviction see of the task."""
+    return {"jobstart": int(started), "totaljobruntime": int(max(0, now - started)), "currentrank": rank}
 
 
 def ticks(expression: Expression, machine_reads: Iterable[Path]) -> bool:

@@ -1,7 +1,11 @@
-"""The machine's side of a match: `start` is true for the job, and `preempt` is not true already."""
+"""The machine's side of a match: `start` is true for the job, and `preempt` is not true already.
+
+Also how it ranks the job.
+"""
 
 import math
 from collections.abc import Hashable
+from functools import partial
 
 from kuntur.classad import Ad, project
 from kuntur.scheduling.ads import OF_SUBMITTER, Path, running_ad, ticks
@@ -21,7 +25,9 @@ class Consent:
     def __init__(self, machines: Machines, views: Views) -> None:
         self._machines = machines
         self._views = views
-        self._texts = views.column("terms", lambda machine: (machine.terms.start, machine.terms.preempt))
+        self._texts = views.column(
+            "terms", lambda machine: (machine.terms.start, machine.terms.preempt, machine.terms.rank)
+        )
         self._groups = Verdicts(machines, self._signature, self._likenesses)
         self._machine_reads: set[Path] = set()
         self._job_reads: tuple[Path, ...] = ()
@@ -31,7 +37,9 @@ class Consent:
     def refresh(self, changed: MachineSet, ticked: MachineSet) -> None:
         if changed:
             samples = [self._machines.by_slot[first_slot(group)] for group in self._texts.groups.values()]
-            used = [each for machine in samples for each in (machine.start, machine.preempt) if each]
+            used = [
+                each for machine in samples for each in (machine.start, machine.preempt, machine.rank) if each
+            ]
             self._machine_reads = {path for each in used for path in each.my_reads}
             self._job_reads = tuple(sorted({path for each in used for path in each.target_reads}))
             self._submitter_reads = tuple(sorted(self._machine_reads & OF_SUBMITTER))
@@ -54,15 +62,21 @@ class Consent:
             own = self._views.ad(machine, ticks=self._ticks)
             if not machine.start.holds(own, job, context):
                 return False
-            return not (
-                machine.preempt and machine.preempt.holds({**self._starting(own), **submitter}, job, context)
-            )
+            if machine.preempt is None:
+                return True
+            starting = {**own, **running_ad(context.now, context.now, self._rank(machine, job)), **submitter}
+            return not machine.preempt.holds(starting, job, context)
 
         return Verdicts(self._machines, consents, lambda: [self._groups.like], ticks=self._ticks)
 
-    def _starting(self, own: Ad) -> Ad:
-        now = self._views.context.now
-        return {**own, **running_ad(now, now)}
+    def ranks(self, job: Ad) -> Verdicts[float]:
+        rank = partial(self._rank, job=job)
+        return Verdicts(self._machines, rank, lambda: [self._groups.like], ticks=self._ticks)
+
+    def _rank(self, machine: Machine, job: Ad) -> float:
+        if machine.rank is None:
+            return 0.0
+        return machine.rank.number(self._views.ad(machine, ticks=self._ticks), job, self._views.context)
 
     def _signature(self, machine: Machine) -> Hashable:
         own, context, preempt = (
@@ -70,12 +84,13 @@ class Consent:
             self._views.context,
             machine.preempt,
         )
-        start = machine.start.text, machine.start.signature(own, context)
+        known = [each and (each.text, each.signature(own, context)) for each in (machine.start, machine.rank)]
         if preempt is None:
-            return start
-        if preempt.my_reads & OF_SUBMITTER:  # then not all of the machine's side is known yet
-            return start, preempt.text, project(own, sorted(preempt.my_reads))
-        return start, preempt.text, preempt.signature(self._starting(own), context)
+            return tuple(known)
+        if preempt.my_reads & {*OF_SUBMITTER, ("currentrank",)}:  # then its own side depends on the job
+            return *known, preempt.text, project(own, sorted(preempt.my_reads))
+        starting = {**own, **running_ad(context.now, context.now, 0)}
+        return *known, preempt.text, preempt.signature(starting, context)
 
     def _likenesses(self) -> list[Likeness]:
         return [self._texts.like, *self._views.alike_in(self._machine_reads)]

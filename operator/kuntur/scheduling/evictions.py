@@ -1,48 +1,29 @@
-"""Which attempts must stop, and why."""
-
-from typing import NamedTuple
+"""Stopping attempts for their machine's or their own job's sake, and not to make room."""
 
 from kuntur.classad import Context
 from kuntur.scheduling import availability
-from kuntur.scheduling.ads import job_ad, live_ad, next_minute, running_ad
-from kuntur.scheduling.job import Attempt, StopReason
-from kuntur.scheduling.machine import Machine
+from kuntur.scheduling.ads import job_ad, next_minute
+from kuntur.scheduling.holdings import Attempt, Notice, StopReason
+from kuntur.scheduling.justice import attempt_ad
 from kuntur.scheduling.pool import Pool
 
 
-class Review(NamedTuple):
-    stops: list[Attempt]
-    changed: list[Machine]
-
-
-def review(pool: Pool, now: float) -> Review:
-    """Bring the machines that are due up to date, and tell the attempts that have to stop."""
-    stops: list[Attempt] = []
-    changed: list[Machine] = []
-
-    def stop(attempt: Attempt, reason: StopReason | None) -> None:
-        # A lost node would never finish an attempt that was told to stop for another reason.
-        if reason and (attempt.stopping is None or attempt.stopping is not reason is StopReason.NODE_LOST):
-            attempt.stopping = reason
-            stops.append(attempt)
-            if reason is StopReason.WINDOW:
-                _learn_runtime(pool, attempt, now)
-
+def enforce_terms(pool: Pool, now: float) -> None:
+    """Bring the machines that are due up to date, and stop the attempts that may not go on."""
     for machine in pool.machines.due_for_review(now):
-        was_retiring, machine.retiring = machine.retiring, False
-        differs = pool.machines.review(machine, now)
+        if pool.machines.review(machine, now):
+            pool.decisions.machines[machine] = None
         for attempt in machine.attempts:
-            stop(attempt, _against_terms(pool, attempt, now) or _preempted(pool, attempt, now))
-        if differs or machine.retiring != was_retiring:
-            changed.append(machine)
+            reason = _against_terms(pool, attempt, now) or _preempted(pool, attempt, now)
+            if reason and pool.stop(attempt, reason) and reason is StopReason.WINDOW:
+                _learn_runtime(pool, attempt, now)
     for attempt in pool.overruns.pop_due(now):
-        stop(attempt, StopReason.MAX_RUNTIME)
+        pool.stop(attempt, StopReason.MAX_RUNTIME)
     for job in pool.halted:
-        reason = StopReason.JOB_FAILED if job.given_up else StopReason.SUSPEND if job.spec.suspend else None
-        for attempt in job.tasks.live.values():
-            stop(attempt, reason)
+        if job.given_up or job.spec.suspend:
+            for attempt in job.tasks.live.values():
+                pool.stop(attempt, StopReason.JOB_FAILED if job.given_up else StopReason.SUSPEND)
     pool.halted.clear()
-    return Review(stops, changed)
 
 
 def _against_terms(pool: Pool, attempt: Attempt, now: float) -> StopReason | None:
@@ -61,20 +42,20 @@ def _against_terms(pool: Pool, attempt: Attempt, now: float) -> StopReason | Non
 
 def _preempted(pool: Pool, attempt: Attempt, now: float) -> StopReason | None:
     """`preempt` is asked again when the retirement ends, so nothing about it needs to be remembered."""
-    machine, job, submitter = attempt.machine, attempt.job, attempt.submitter
-    if machine.preempt is None or attempt.stopping or submitter is None:
+    machine, context = attempt.machine, Context(now)
+    if attempt.stopping:
         return None
-    started = attempt.booked_at if attempt.running_since is None else attempt.running_since
-    pool.accountant.settle(submitter.account, now)
-    own = {**live_ad(machine, machine.report, now), **running_ad(started, now), **submitter.ad()}
-    pool.machines.reviews.set_at_latest(machine, next_minute(now))
-    if not machine.preempt.holds(own, job_ad(job) if job else {}, Context(now)):
-        return None
-    retired_at = started + attempt.retirement_time
-    if now >= retired_at:
+    wanted_gone = False
+    if machine.preempt:
+        pool.machines.reviews.set_at_latest(machine, next_minute(now))
+        job = job_ad(attempt.job) if attempt.job else {}
+        wanted_gone = machine.preempt.holds(attempt_ad(pool, attempt, context), job, context)
+    if wanted_gone and now >= attempt.retired_at:
         return StopReason.PREEMPT
-    machine.retiring = True
-    pool.machines.reviews.set_at_latest(machine, retired_at)
+    if wanted_gone:
+        pool.machines.reviews.set_at_latest(machine, attempt.retired_at)
+    if attempt.promised_to is None:
+        pool.give_notice(attempt, Notice(attempt.retired_at) if wanted_gone else None)
     return None
 
 

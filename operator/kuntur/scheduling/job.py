@@ -1,10 +1,9 @@
-"""A job, and an attempt at one of its tasks."""
+"""A job: an array of tasks, and its place in the pool."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur.api.job import JobSpec, Phase
@@ -16,10 +15,15 @@ from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.tasks import Tasks
 
 if TYPE_CHECKING:
+    from kuntur.scheduling.holdings import Promise
     from kuntur.scheduling.jobqueue import Turn
+    from kuntur.scheduling.limits import Takes
     from kuntur.scheduling.matchmaking import Match
     from kuntur.scheduling.quarantine import Streak
     from kuntur.scheduling.submitters import Submitter
+
+Licences = tuple[tuple[str, int], ...]
+"""What a task takes of the concurrency limits, in thousandths."""
 
 _LONGER_BY = 60
 """A stretch must beat the learned one by this much, or the same window, begun a moment sooner, would do."""
@@ -33,10 +37,15 @@ class Owner(NamedTuple):
     user: str | None = None
     data_classes: tuple[str, ...] = ()
     """Those that the job names itself."""
+    group: str | None = None
+    """The one that it asks for."""
 
     @classmethod
     def of(cls, namespace: str, name: str, spec: JobSpec) -> Owner:
-        return cls(namespace, name, spec.user, tuple(spec.data_classes))
+        return cls(namespace, name, spec.user, tuple(spec.data_classes), spec.accounting_group)
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.job}"
 
     def carries(self, policy: PolicySpec) -> frozenset[str]:
         implied = (each.name for each in policy.data_classes if self.namespace in each.namespaces)
@@ -51,18 +60,6 @@ class Wait(NamedTuple):
 
 
 SUSPENDED = Wait("Suspended", "spec.suspend is true")
-
-
-class StopReason(StrEnum):
-    SUSPEND = "Suspend"
-    PREEMPT = "Preempt"
-    DRAIN = "Drain"
-    WINDOW = "Window"
-    OWNER = "Owner"
-    DATA_CLASS = "DataClass"
-    NODE_LOST = "NodeLost"
-    JOB_FAILED = "JobFailed"
-    MAX_RUNTIME = "MaxRuntime"
 
 
 @dataclass(slots=True, eq=False)
@@ -84,6 +81,8 @@ class Job:
     needs: Needs | None = None
     requests: Resources = field(default_factory=Resources)
     weight: int = 0
+    licences: Licences = ()
+    takes: Takes = ()
     carries: frozenset[str] = frozenset()
     learned_runtime: int = 0
 
@@ -114,6 +113,8 @@ class Job:
     """When it last had room or was submitted, then the number of its last start."""
     turn: Turn | None = None
     """Its key in its submitter's queue, while it is there."""
+    waiting_since: float | None = None
+    promises: list[Promise] = field(default_factory=list)
     match: Match | None = None
     wait: Wait | None = None
 
@@ -133,16 +134,27 @@ class Job:
         return self.hold or self.wait if self.finished_at is None else None
 
     @property
-    def wants_room(self) -> bool:
+    def vacancies(self) -> int:
+        """How many more tasks it could use room for. One with a promise keeps its place under maxRunning."""
+        return min(self.tasks.idle, self.spec.max_running - len(self.tasks.live)) - len(self.promises)
+
+    @property
+    def may_start(self) -> bool:
         return (
             self.submitter is not None
             and self.needs is not None
-            and len(self.tasks.live) < self.spec.max_running
-            and self.tasks.idle > 0
             and self.paused_until is None
             and not self.given_up
             and ((hold := self.hold) is None or (self.trial and hold is self.refusal))
         )
+
+    @property
+    def wants_room(self) -> bool:
+        return self.vacancies > 0 and self.may_start and not (self.trial and self.promises)
+
+    @property
+    def expected_start(self) -> float:
+        return min((promise.ready_at for promise in self.promises), default=math.inf)
 
     @property
     def expected_runtime(self) -> float | None:
@@ -158,9 +170,7 @@ class Job:
     @property
     def demand(self) -> int:
         """The weight that it would hold if room were free."""
-        live = len(self.tasks.live)
-        more = min(self.tasks.idle, self.spec.max_running - live) if self.wants_room else 0
-        return self.allocated + more * self.weight
+        return self.allocated + (self.vacancies * self.weight if self.wants_room else 0)
 
     @property
     def phase(self) -> Phase:
@@ -169,33 +179,3 @@ class Job:
         if self.hold:
             return "Held"
         return "Running" if self.tasks.live else "Idle"
-
-
-@dataclass(slots=True, eq=False)
-class Attempt:
-    """It holds room, and is charged, from the decision to start it until its pod has ended."""
-
-    job: Job | None
-    """None once the job is gone."""
-    owner: Owner
-    index: int
-    number: int
-    machine: Machine
-    requests: Resources
-    booked_at: float
-    max_runtime: float | None = None
-    running_since: float | None = None
-    stopping: StopReason | None = None
-    weight: int = 0
-    submitter: Submitter | None = None
-
-    @property
-    def grace_period(self) -> int:
-        """From SIGTERM to SIGKILL. With none at all, a deletion would not wait for the containers to end."""
-        asked = self.job.spec.template["spec"].get("terminationGracePeriodSeconds") if self.job else None
-        return max(1, int(min(self.machine.terms.vacate_time, math.inf if asked is None else asked)))
-
-    @property
-    def retirement_time(self) -> float:
-        asked = self.job.spec.retirement_time if self.job else None
-        return min(self.machine.terms.retirement_time, math.inf if asked is None else asked)

@@ -1,12 +1,12 @@
 """One submitter's waiting jobs, in the order of their turns."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from kuntur.scheduling.job import Job
+from kuntur.scheduling.job import Job, Licences
 from kuntur.scheduling.machineset import MachineSet
 from kuntur.scheduling.resources import Resources
 
@@ -23,15 +23,13 @@ class Floor(NamedTuple):
 
     epoch: int
     machines: MachineSet
+    favoured: MachineSet
     requests: Resources
     weight: int
+    licences: Licences
     stay: float
-
-
-class Sieve(Protocol):
-    def floor_of(self, jobs: Sequence[Job]) -> Floor | None: ...
-
-    def rules_out(self, floor: Floor) -> bool: ...
+    max_runtime: float
+    waiting_since: float
 
 
 @dataclass(slots=True)
@@ -75,13 +73,18 @@ class JobQueue:
         if not block.entries:
             del self._blocks[place]
 
-    def hopefuls(self, sieve: Sieve) -> Iterator[tuple[Turn, Job]]:
+    def hopefuls(
+        self,
+        epoch: int,
+        rules_out: Callable[[Floor], bool],
+        floor_of: Callable[[Sequence[Job]], Floor | None],
+    ) -> Iterator[tuple[Turn, Job]]:
         """In order, at least the jobs that can start. The queue must not change meanwhile."""
         for block in self._blocks:
-            if block.floor is None or not sieve.rules_out(block.floor):
+            if block.floor is None or block.floor.epoch != epoch or not rules_out(block.floor):
                 yield from block.entries
-                if len(block.entries) >= _WORTH_A_FLOOR:
-                    block.floor = sieve.floor_of([job for _, job in block.entries])
+                if len(block.entries) >= _WORTH_A_FLOOR and not (block.floor and block.floor.epoch == epoch):
+                    block.floor = floor_of([job for _, job in block.entries])
 
     def _place(self, turn: Turn) -> int:
         return max(0, bisect_right(self._blocks, turn, key=lambda block: block.entries[0][0]) - 1)

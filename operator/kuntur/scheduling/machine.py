@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur.api.machine import MachineSpec, State
 from kuntur.api.selectors import Taint
+from kuntur.api.times import format_time
 from kuntur.classad import Expression, Value, compile_expression
 from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.windows import ALWAYS, Stretch
 
 if TYPE_CHECKING:
-    from kuntur.scheduling.job import Attempt
+    from kuntur.scheduling.holdings import Attempt, Promise
     from kuntur.scheduling.quarantine import Streak
 
 NO_TERMS = MachineSpec()
@@ -75,7 +76,10 @@ class Machine:
     problem: str | None = None
     denied: frozenset[str] = frozenset()
     start: Expression = _TRUE
+    rank: Expression | None = None
     preempt: Expression | None = None
+    weight: int = 0
+    """What it adds to the pool that quotas divide."""
     ad: dict[str, Value] = field(default_factory=dict)
 
     # What also depends on the time, as of its last review.
@@ -83,11 +87,15 @@ class Machine:
     stretch: Stretch = ALWAYS
     shunned_by: tuple[str, ...] = ()
     """Namespaces that avoid it."""
-    retiring: bool = False
     sensed: OwnerReport | None = None
     """The report that matchmaking goes by."""
 
     used: Resources = field(default_factory=Resources)
+    kept: Resources = field(default_factory=Resources)
+    """What is kept back for its promises: one reservation, or any number that evict."""
+    promises: list[Promise] = field(default_factory=list)
+    last_starts: dict[Resources, float] = field(default_factory=dict)
+    """When a task of each recent size last started here."""
     room: Resources | None = None
     """What is free, if a task could start here at all. `Room` keeps it."""
     attempts: dict[Attempt, None] = field(default_factory=dict)
@@ -104,7 +112,17 @@ class Machine:
 
     @property
     def preemptible(self) -> bool:
-        return self.lent or self.preempt is not None
+        return self.lent or self.evicts_for_rank or self.preempt is not None
+
+    @property
+    def evicts_for_rank(self) -> bool:
+        return self.terms.rank_preempts and self.rank is not None
+
+    @property
+    def retiring(self) -> Attempt | None:
+        """The first of its tasks to be evicted after a retirement."""
+        noticed = ((each.notice.until, each.index, each) for each in self.attempts if each.notice)
+        return min(noticed, key=lambda each: each[:2], default=(0, 0, None))[2]
 
     @property
     def usable_until(self) -> float:
@@ -121,8 +139,11 @@ class Machine:
     def reason(self) -> str | None:
         if self.closure:
             return self.closure.reason
-        if self.retiring:
-            return "preempt is true for a task, which is evicted when its retirement is over"
+        if (victim := self.retiring) and (notice := victim.notice):
+            cause = f"for {notice.job.owner}" if notice.job else "since preempt is true"
+            return f"task {victim.index} of {victim.owner} retires at {format_time(notice.until)}, {cause}"
+        if self.promises:
+            return f"reserved for {self.promises[0].owner}"
         if self.shunned_by:
             return f"avoided by {', '.join(self.shunned_by)}, whose tasks kept failing here"
         return f"dedicated to {self.terms.dedicated}" if self.terms.dedicated else None

@@ -12,7 +12,7 @@ from kuntur.scheduling.ads import machine_ad
 from kuntur.scheduling.deadlines import Deadlines
 from kuntur.scheduling.machine import NO_TERMS, Ban, Machine, Node, OwnerReport
 from kuntur.scheduling.machineset import Filed, MachineSet, slots_of, with_slot
-from kuntur.scheduling.resources import Resources
+from kuntur.scheduling.resources import Resources, weigh
 from kuntur.scheduling.room import Room
 from kuntur.scheduling.windows import ALWAYS, stretch_at
 
@@ -32,12 +32,20 @@ class Machines:
         self.preemptible: MachineSet = 0
         self.lent: MachineSet = 0
         """Those with windows or an owner to wait for."""
+        self.ranking: MachineSet = 0
+        self.evicting_for_rank: MachineSet = 0
+        self.promised: MachineSet = 0
+        self.reserved: MachineSet = 0
+        self.weight = 0
         self.open: MachineSet = 0
         """Those where tasks may start."""
         self.shunned_by: Filed[str] = Filed()
         self.version = 0
         """Goes up whenever a review finds a change."""
         self.reviews: Deadlines[Machine] = Deadlines()
+
+        self.unsettled: dict[Machine, None] = {}
+        """Those with promises whose room has changed."""
 
         # For matchmaking to take.
         self.changed: MachineSet = 0
@@ -49,6 +57,10 @@ class Machines:
         self._unreviewed: dict[Machine, None] = {}
         self._usable_until: Filed[float] = Filed()
         self._longest_stay: Filed[float] = Filed()
+
+    @property
+    def most_reserved(self) -> int:
+        return max(1, self.members.bit_count() // 10)
 
     def among(self, machines: MachineSet) -> Iterator[Machine]:
         return map(self.by_slot.__getitem__, slots_of(machines))
@@ -110,13 +122,31 @@ class Machines:
         machine.used = machine.used.plus(requests)
         if machine.room is not None:
             self.room.update(machine, machine.room.less(requests), offer=False)
+        if machine.promises:
+            self.unsettled[machine] = None
 
     def vacate(self, machine: Machine, requests: Resources) -> None:
         machine.used = machine.used.less(requests)
-        if machine.closure is None:
-            self.room.update(machine, machine.free, offer=True)
-        if machine.node is None or machine.retiring:
+        self._update_room(machine, offer=True)
+        if machine.node is None:
             self.review_now(machine)
+        if machine.promises:
+            self.unsettled[machine] = None
+
+    def keep_back(self, machine: Machine, kept: Resources) -> None:
+        """Record what its promises need of the free room."""
+        promises, slot = machine.promises, machine.slot
+        self.promised = with_slot(self.promised, slot, bool(promises))
+        self.reserved = with_slot(self.reserved, slot, bool(promises) and promises[0].reason is None)
+        if kept != machine.kept:
+            freed, machine.kept = not kept.covers(machine.kept), kept
+            self._update_room(machine, offer=freed)
+
+    def _update_room(self, machine: Machine, *, offer: bool) -> None:
+        free = (
+            None if machine.closure else machine.free.less(machine.kept) if machine.promises else machine.free
+        )
+        self.room.update(machine, free, offer=offer)
 
     def review_now(self, machine: Machine) -> None:
         self._unreviewed[machine] = None
@@ -146,7 +176,7 @@ class Machines:
         limited = stretch is not ALWAYS
         self._usable_until.file(slot, (machine.usable_until,) * limited)
         self._longest_stay.file(slot, (stretch.longest - machine.terms.vacate_time,) * limited)
-        self.room.update(machine, machine.free if is_open else None, offer=changed)
+        self._update_room(machine, offer=changed)
         if (next_change := availability.next_change(machine, self._policy.lost_after, now)) < math.inf:
             self.reviews.set(machine, next_change)
         self._drop_if_unused(machine)
@@ -170,7 +200,14 @@ class Machines:
         machine.preempt = (
             None if terms.preempt.strip().lower() == "false" else compile_expression(terms.preempt)
         )
+        machine.rank = None if terms.rank.strip() == "0" else compile_expression(terms.rank)
         machine.ad = machine_ad(machine)
+        weight = (
+            weigh(node.allocatable, policy.fair_share.resource_weights) if node and machine.in_pool else 0
+        )
+        self.weight, machine.weight = self.weight + weight - machine.weight, weight
+        self.ranking = with_slot(self.ranking, machine.slot, machine.rank is not None)
+        self.evicting_for_rank = with_slot(self.evicting_for_rank, machine.slot, machine.evicts_for_rank)
         self.members = with_slot(self.members, machine.slot, machine.in_pool)
         self.preemptible = with_slot(self.preemptible, machine.slot, machine.preemptible)
         self.lent = with_slot(self.lent, machine.slot, machine.lent)
@@ -179,7 +216,7 @@ class Machines:
 
     def _drop_if_unused(self, machine: Machine) -> None:
         told = machine.node or machine.own_problem or machine.report or machine.bans
-        if not (told or machine.used.pods) and machine.own_terms is NO_TERMS:
+        if not (told or machine.used.pods or machine.promises) and machine.own_terms is NO_TERMS:
             del self.by_name[machine.name]
             self.reviews.cancel(machine)
             heapq.heappush(self._spare_slots, machine.slot)

@@ -38,6 +38,8 @@ def slots_of(machines: MachineSet) -> Iterator[int]:
 
 
 def with_slot(machines: MachineSet, slot: int, member: bool) -> MachineSet:
+    if not (machines or member):
+        return 0
     bit = 1 << slot
     return machines ^ bit if bool(machines & bit) != member else machines
 
@@ -48,6 +50,9 @@ class Filed(Generic[K]):
     def __init__(self) -> None:
         self._under: dict[K, MachineSet] = {}
         self._keys: dict[int, tuple[K, ...]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._under)
 
     def file(self, slot: int, keys: tuple[K, ...]) -> None:
         known = self._keys.get(slot, ())

@@ -33,6 +33,7 @@ class _Tests(NamedTuple):
     taints: Verdicts[bool]
     consent: Verdicts[bool]
     rank: Verdicts[float]
+    machine_rank: Verdicts[float]
 
 
 @dataclass(slots=True)
@@ -42,10 +43,16 @@ class Match:
     epoch: int = -1
     machines: MachineSet = 0
     """Those that could run a task when they are empty."""
+    favoured: MachineSet = 0
+    """Those of them that rank the job above 0."""
 
-    @property
-    def best_first(self) -> list[MachineSet]:
-        return self.tests.rank.best_first()
+    def ranking_it(self, rank: float) -> MachineSet:
+        return self.machines & self.tests.machine_rank.groups.get(rank, 0)
+
+    def rank_by(self, machine: Machine) -> float:
+        return next(
+            rank for rank, group in self.tests.machine_rank.groups.items() if group >> machine.slot & 1
+        )
 
 
 class Matchmaker:
@@ -96,11 +103,14 @@ class Matchmaker:
         match.epoch, match.machines = self.epoch, self._machines.members
         for _, passing in self.hurdles(job, match):
             match.machines &= passing
+        for rank in match.tests.machine_rank.groups:
+            if rank > 0:
+                match.favoured |= match.ranking_it(rank)
         return match
 
     def hurdles(self, job: Job, match: Match) -> Iterator[tuple[str, MachineSet]]:
         """Each test of a match, and then each resource, with the machines that pass it."""
-        for name, test in zip(_Tests._fields, match.tests[:-1], strict=False):
+        for name, test in zip(_Tests._fields, match.tests[:-2], strict=False):
             yield name, test.groups.get(True, 0)
         for resource, amount in job.requests.amounts().items():
             if amount:
@@ -117,14 +127,16 @@ class Matchmaker:
         if needs is None or requirements is None or rank is None or submitter is None:
             raise ValueError(f"{job.owner} asks for no room, and so has no match")
         ad, standing, host = job_ad(job), submitter.ad(), job.spec.dedicated_host or ""
+        seen_by_machines = self._consent.key(ad, standing)
         return _Tests(
             self._test(("nodes", needs.nodes), self._selection, needs.nodes),
             self._expression_test(requirements, Expression.holds, ad),
             self._test(("host", host), self._dedication, host),
             self._test(("data", job.carries), self._clearance, job.carries),
             self._test(("taints", needs.tolerations), self._toleration, needs.tolerations),
-            self._test(self._consent.key(ad, standing), self._consent.test, ad, standing),
+            self._test(seen_by_machines, self._consent.test, ad, standing),
             self._expression_test(rank, Expression.number, ad),
+            self._test(("rank", seen_by_machines), self._consent.ranks, ad),
         )
 
     def _test(self, key: Hashable, make: Callable[..., Verdicts[Any]], *inputs: object) -> Verdicts[Any]:

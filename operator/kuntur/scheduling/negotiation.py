@@ -1,124 +1,108 @@
 """The negotiation cycle. Its cost goes by what changed since the last one."""
 
 import math
-from dataclasses import dataclass
-from itertools import takewhile
 
-from kuntur.scheduling import evictions
-from kuntur.scheduling.job import Attempt, Job
-from kuntur.scheduling.machine import Machine
-from kuntur.scheduling.machineset import without
+from kuntur.scheduling.ads import next_minute
+from kuntur.scheduling.decisions import Decisions
+from kuntur.scheduling.evictions import enforce_terms
+from kuntur.scheduling.keeping import check_promises, signal_victims, start_elsewhere, start_in_freed_room
+from kuntur.scheduling.limits import first_exceeded
+from kuntur.scheduling.placement import usable
 from kuntur.scheduling.pool import Pool
-from kuntur.scheduling.sharing import ruled_out, share_room
-from kuntur.scheduling.waiting import own_wait, wait_for_room
+from kuntur.scheduling.preemption import evict_for_fair_share, evict_for_rank
+from kuntur.scheduling.reservation import Backfill
+from kuntur.scheduling.sharing import reuse_room, serve_favourites, share_room
+from kuntur.scheduling.waiting import explain_waits, next_explanation
 
-_SECONDS_PER_JOB = 0.0005
-
-
-@dataclass(frozen=True, slots=True)
-class Decisions:
-    starts: list[Attempt]
-    """Already booked. Unbook one that cannot be carried out."""
-    stops: list[Attempt]
-    """Each says why in `stopping`, and keeps its room until it has ended."""
-    changed: list[Job]
-    """Jobs whose counts, phase or `wait` may be different."""
-    machines: list[Machine]
-    """Those that have opened or closed, or whose reason is different."""
-    next_cycle: float
-    """When the next cycle is due if nothing happens first."""
+_SECONDS_BETWEEN_SEARCHES = 1.0
+"""A search for victims looks at every running task, which is too dear for every cycle of a busy pool."""
 
 
 def negotiate(pool: Pool, now: float) -> Decisions:
-    stops, machines = evictions.review(pool, now)
-    pool.matchmaker.refresh(now)
-    _wake_jobs(pool, now)
-    _queue_jobs(pool)
-    _offer_room(pool, now)
-    pool.submitters.line_up(now)
-    starts = share_room(pool, now)
-    _queue_jobs(pool)
-    changed = _explain_waits(pool, now)
-    return Decisions(starts, stops, changed, machines, _next_cycle(pool, now))
+    enforce_terms(pool, now)
+    pool.catch_up(now)
+    promised = check_promises(pool, now)
+
+    start_in_freed_room(pool, promised, now, reserved=False)
+    _serve_favourites(pool, now)
+    start_in_freed_room(pool, promised, now, reserved=True)
+    while start_elsewhere(pool, now):
+        _serve_favourites(pool, now)
+    reuse_room(pool, now)
+    _line_up(pool, now)
+    share_room(pool, now)
+    _line_up(pool, now)
+    Backfill(pool, now).run()
+
+    _search_for_victims(pool, now)
+    _line_up(pool, now)
+    signal_victims(pool, [*promised, *pool.decisions.machines], now)
+    _line_up(pool, now)
+    explain_waits(pool, now)
+
+    decisions, pool.decisions = pool.decisions, Decisions()
+    decisions.next_cycle = next_cycle(pool, now)
+    return decisions
 
 
-def _wake_jobs(pool: Pool, now: float) -> None:
-    for job in pool.wake_ups.pop_due(now):
-        if job.paused_until is not None and job.paused_until <= now:
-            job.paused_until = None
-        for name, _ in list(takewhile(lambda avoided: avoided[1] <= now, job.avoided.items())):
-            del job.avoided[name]
-        pool.plan_wake_up(job)
-        pool.touch(job, fresh=True)
-
-
-def _queue_jobs(pool: Pool) -> None:
-    for job in pool.touched:
-        wants_room = job.wants_room
-        if wants_room and job.turn is None:
-            pool.touch(job, fresh=True)
-        pool.submitters.requeue(job, wants_room=wants_room)
-
-
-def _offer_room(pool: Pool, now: float) -> None:
-    """Machines that gained room are on offer already. Add those that were free, but of no use until now."""
-    room = pool.machines.room
-    for ceiling in pool.submitters.moved_ceilings:
-        if ceiling.allocated < ceiling.settled and ceiling.binds_at(ceiling.settled):
-            room.offer()
-    for job, fresh in pool.touched.items():
+def _line_up(pool: Pool, now: float) -> None:
+    """Put those who wait in order, and offer the room that was free but of no use until now."""
+    pool.line_up(now)
+    room, fresh, pool.fresh = pool.machines.room, pool.fresh, {}
+    if pool.submitters.loosened:
+        pool.submitters.loosened = False
+        room.offer()
+    for job in fresh:
         if room.offered == room.machines:
             break
-        if fresh and job.turn is not None and (match := pool.matchmaker.match(job)):
-            unoffered = without(match.machines & room.machines, room.offered | ruled_out(pool, job, now))
-            if unoffered and room.tightest(unoffered, job.requests):
+        if (job.turn is not None or job.promises) and (match := pool.match(job)):
+            unoffered = usable(pool, job, match.machines & (room.machines ^ room.offered), now)
+            if (
+                unoffered
+                and (job.promises or not first_exceeded(job.takes))
+                and room.tightest(unoffered, job.requests)
+            ):
                 room.offer(unoffered)
 
 
-def _explain_waits(pool: Pool, now: float) -> list[Job]:
-    touched, pool.touched = pool.touched, {}
-    changed = []
-    for job in dict.fromkeys((*touched, *_affected_jobs(pool, now))):
-        if job.turn is None:
-            wait = own_wait(job)
-        elif match := pool.matchmaker.match(job):
-            wait = wait_for_room(pool, job, match, now)
-        else:
-            pool.touch(job, fresh=True)
-            wait = job.wait
-        if wait != job.wait or job in touched:
-            job.wait = wait
-            changed.append(job)
-    return changed
+def _serve_favourites(pool: Pool, now: float) -> None:
+    _line_up(pool, now)
+    serve_favourites(pool, now)
 
 
-def _affected_jobs(pool: Pool, now: float) -> list[Job]:
-    """Jobs that did not change themselves, but may now wait for another reason."""
-    affected: list[Job] = []
-    for ceiling in pool.submitters.moved_ceilings:
-        if ceiling.allocated != ceiling.settled and ceiling.binds_at(max(ceiling.allocated, ceiling.settled)):
-            affected += ceiling.jobs
-        ceiling.settled = ceiling.allocated
-    pool.submitters.moved_ceilings.clear()
-    if _all_explained_again(pool) <= now:
-        pool.explained = pool.machines_version, now
-        return list(pool.jobs)
-    return affected
+def _search_for_victims(pool: Pool, now: float) -> None:
+    """It is due after any change, and each minute, since priorities and run times move."""
+    searched_at, version = pool.searched
+    if not (
+        pool.submitters.waiting and (pool.policy.preemption.fair_share or pool.machines.evicting_for_rank)
+    ):
+        pool.next_search = math.inf
+        return
+    if (
+        pool.touched
+        or pool.decisions.machines
+        or version != pool.machines_version
+        or pool.next_search == math.inf
+    ):
+        pool.next_search = min(pool.next_search, searched_at + _SECONDS_BETWEEN_SEARCHES)
+    _line_up(pool, now)
+    if now >= pool.next_search and not pool.machines.room.offered:
+        evict_for_rank(pool, now)
+        _line_up(pool, now)
+        evict_for_fair_share(pool, now)
+        pool.searched, pool.next_search = (now, pool.machines_version), next_minute(now)
 
 
-def _all_explained_again(pool: Pool) -> float:
-    """A change to a machine may change any job's reason, but is not worth a pass over them each time."""
-    version, at = pool.explained
-    return at + len(pool.jobs) * _SECONDS_PER_JOB if version != pool.machines_version and pool.jobs else math.inf
-
-
-def _next_cycle(pool: Pool, now: float) -> float:
-    if pool.touched:
+def next_cycle(pool: Pool, now: float) -> float:
+    if pool.touched or pool.deferred or pool.machines.room.offered or pool.machines.unsettled:
         return now
     return min(
         pool.overruns.earliest(),
         pool.wake_ups.earliest(),
         pool.machines.reviews.earliest(),
+        pool.promises.signals.earliest(),
+        next_minute(now) if pool.machines.promised else math.inf,
         pool.matchmaker.next_tick(),
-        _all_explained_again(pool),
+        pool.next_search,
+        next_explanation(pool),
     )

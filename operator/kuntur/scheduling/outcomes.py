@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from kuntur.api.job import Failure
-from kuntur.scheduling.job import Attempt, Job, StopReason
+from kuntur.scheduling.holdings import Attempt, StopReason
+from kuntur.scheduling.job import Job
 from kuntur.scheduling.tasks import Tries
 
 AVOID_SECONDS = 300.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from kuntur.api.quantities import Amounts
@@ -84,6 +85,10 @@ class Resources(NamedTuple):
 
 def _extended(amounts: Iterable[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
     return tuple(sorted(each for each in amounts if each[1] > 0))
+
+
+def total(several: Iterable[Resources]) -> Resources:
+    return reduce(Resources.plus, several, Resources())
 
 
 def least_of(several: Sequence[Resources]) -> Resources:

@@ -1,79 +1,125 @@
-"""Where each submitter stands: what it holds, what it wants and what it is entitled to."""
+"""Where each submitter and group stands: what it holds, what it wants and what it is entitled to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple, TypeVar
 
+from kuntur.scheduling.accountant import Account
+from kuntur.scheduling.groups import Group
+from kuntur.scheduling.limits import Limit
 from kuntur.scheduling.pool import Pool
 from kuntur.scheduling.resources import WEIGHT_UNIT, weigh
-from kuntur.scheduling.submitters import Ceiling, Submitter
+from kuntur.scheduling.submitters import Submitter
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Share:
     """Amounts are in weight."""
 
-    submitter: str
-    allocated: float
-    demand: float
-    entitlement: float
+    name: str
     real_priority: float
     effective_priority: float
     usage_seconds: float
+    allocated: float = 0
+    demand: float = 0
+    entitlement: float = 0
+    quota: float = 0
 
 
-def shares(pool: Pool, now: float) -> list[Share]:
-    """One for each account. It visits every job and machine, so it is for reports and not for cycles."""
-    active = pool.submitters.by_name
+class Shares(NamedTuple):
+    submitters: dict[str, Share]
+    """One for each account."""
+    groups: dict[str, Share]
+
+
+def shares(pool: Pool, now: float) -> Shares:
+    """It visits every job and machine, so it is for reports and not for cycles."""
+    submitters, tree = pool.submitters, pool.submitters.groups
+    group_accounts = {name: pool.group_accountant.account(name, now) for name in tree.by_name}
     pool.accountant.settle_all(now)
-    demand = Counter({submitter: submitter.account.allocated for submitter in active.values()})
+    pool.group_accountant.settle_all(now)
+    found = Shares(
+        {
+            name: _share(name, each, submitters.factor(name))
+            for name, each in sorted(pool.accountant.accounts.items())
+        },
+        {
+            name: _share(name, each, pool.policy.fair_share.default_priority_factor)
+            for name, each in group_accounts.items()
+        },
+    )
+    demand = Counter({submitter: submitter.allocated for submitter in submitters.active.values()})
     for job in pool.jobs:
         assert job.submitter is not None
         demand[job.submitter] += job.demand - job.allocated
-    entitled = _entitlements(_capacity(pool), demand)
-    return [
-        Share(
-            name,
-            account.allocated / WEIGHT_UNIT,
-            demand[active[name]] / WEIGHT_UNIT if name in active else 0,
-            entitled[active[name]] / WEIGHT_UNIT if name in active else 0,
-            account.real,
-            account.real * pool.submitters.factor(name),
-            account.usage_seconds,
-        )
-        for name, account in sorted(pool.accountant.accounts.items())
-    ]
+    for submitter, entitlement in _entitlements(tree.root, _capacity(pool), demand).items():
+        groups = (found.groups[group.name] for group in submitter.group.path if group.name)
+        for share in (found.submitters[submitter.name], *groups):
+            share.allocated += submitter.allocated / WEIGHT_UNIT
+            share.demand += demand[submitter] / WEIGHT_UNIT
+            share.entitlement += entitlement / WEIGHT_UNIT
+    for name, group in tree.by_name.items():
+        found.groups[name].quota = group.quota / WEIGHT_UNIT
+    return found
+
+
+def _share(name: str, account: Account, factor: float) -> Share:
+    return Share(name, account.real, account.real * factor, account.usage_seconds)
 
 
 def _capacity(pool: Pool) -> int:
     """The weight that tasks hold, and that of the room that they could still take."""
-    weights = pool.policy.fair_share.resource_weights
-    rooms = Counter(machine.room for machine in pool.machines.by_name.values())
-    free = sum(count * weigh(room, weights) for room, count in rooms.items() if room)
+    weights, machines = pool.policy.fair_share.resource_weights, pool.machines
+    sizes = Counter(machine.free for machine in machines.among(machines.open))
+    free = sum(count * weigh(size, weights) for size, count in sizes.items() if size.cpu and size.pods)
     return free + sum(account.allocated for account in pool.accountant.accounts.values())
 
 
-def _entitlements(capacity: float, demand: Mapping[Submitter, int]) -> dict[Submitter, float]:
-    """Each ceiling is divided among the submitters under it, and then the pool among all."""
+def _entitlements(root: Group, capacity: float, demand: Mapping[Submitter, int]) -> dict[Submitter, float]:
+    """Each ceiling is divided among the submitters under it; then the pool, down the tree of groups."""
     wanted: dict[Submitter, float] = dict(demand)
-    under: defaultdict[Ceiling, list[Submitter]] = defaultdict(list)
+    under: defaultdict[Limit, list[Submitter]] = defaultdict(list)
+    members: defaultdict[Group, list[Submitter]] = defaultdict(list)
     for submitter in wanted:
+        members[submitter.group].append(submitter)
         for ceiling in submitter.ceilings:
-            under[ceiling].append(submitter)
+            if ceiling.kind == "Ceiling":
+                under[ceiling].append(submitter)
     for ceiling in sorted(under, key=lambda ceiling: len(under[ceiling])):
-        wanted |= _divide(ceiling.limit, {submitter: wanted[submitter] for submitter in under[ceiling]})
-    return _divide(capacity, wanted)
+        wanted |= _divide(ceiling.most, {each: wanted[each] for each in under[ceiling]}, _by_priority)
+
+    def wants(group: Group) -> float:
+        total = sum(map(wants, group.children)) + sum(wanted[each] for each in members[group])
+        return min(total, group.quota) if group.limit else total
+
+    def give(group: Group, amount: float) -> dict[Submitter, float]:
+        given = _divide(amount, {each: wanted[each] for each in members[group]}, _by_priority)
+        # With next to no pull, a group without a quota gets only what the others do not want.
+        parts = _divide(
+            amount, {child: wants(child) for child in group.children}, lambda child: child.quota or 1e-9
+        )
+        for child, part in parts.items():
+            given |= give(child, part)
+        return given
+
+    return give(root, capacity)
 
 
-def _divide(amount: float, wanted: Mapping[Submitter, float]) -> dict[Submitter, float]:
-    """In inverse proportion to effective priority. What one does not want goes to the rest."""
-    pull = {submitter: 1 / (submitter.account.real * submitter.factor) for submitter in wanted}
-    order = sorted(wanted, key=lambda submitter: wanted[submitter] / pull[submitter], reverse=True)
+def _by_priority(submitter: Submitter) -> float:
+    return 1 / (submitter.account.real * submitter.factor)
+
+
+def _divide(amount: float, wanted: Mapping[T, float], pull: Callable[[T], float]) -> dict[T, float]:
+    """In proportion to their pull. What one does not want goes to the rest."""
+    order = sorted(wanted, key=lambda each: wanted[each] / pull(each), reverse=True)
     # Summed from the far end, so that no subtraction loses a small pull beside a large one.
-    pulls = list(accumulate(pull[submitter] for submitter in order))
+    pulls = list(accumulate(map(pull, order)))
     given = {}
-    for submitter, remaining in zip(reversed(order), reversed(pulls), strict=True):
-        given[submitter] = min(wanted[submitter], amount * pull[submitter] / remaining)
-        amount -= given[submitter]
+    for each, remaining in zip(reversed(order), reversed(pulls), strict=True):
+        given[each] = min(wanted[each], amount * pull(each) / remaining)
+        amount -= given[each]
     return given

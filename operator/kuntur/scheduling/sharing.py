@@ -1,155 +1,147 @@
-"""Handing out the offered room, one task at a time: who is next, and where."""
+"""The rounds that hand out free room."""
 
-import heapq
-from collections.abc import Iterator, Sequence
-from functools import reduce
-from operator import or_
-from typing import Generic, TypeVar
+from collections import defaultdict
 
-from kuntur.scheduling.job import Attempt, Job
-from kuntur.scheduling.jobqueue import Floor, Turn
-from kuntur.scheduling.machine import Machine
-from kuntur.scheduling.machineset import MachineSet, set_of, without
+from kuntur.scheduling.job import Job
+from kuntur.scheduling.jobqueue import Floor
+from kuntur.scheduling.machineset import MachineSet, without
 from kuntur.scheduling.matchmaking import Match
-from kuntur.scheduling.pool import Pool
-from kuntur.scheduling.resources import Resources, least_of
+from kuntur.scheduling.placement import best_machine, usable
+from kuntur.scheduling.pool import Pool, Reusable
+from kuntur.scheduling.reservation import Reserver, outranked_reservations
+from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.submitters import Submitter
-
-T = TypeVar("T")
-
-
-def share_room(pool: Pool, now: float) -> list[Attempt]:
-    """Start tasks until none that waits can use what is offered. Each is booked and charged at once."""
-    room, starts = pool.machines.room, []
-    submitters = _Line(iter(pool.submitters.waiting))
-    turns: dict[Submitter, _Turns] = {}
-    offer = _Offer(pool, now)
-    while room.offered and (submitter := submitters.pop()):
-        if submitter not in turns:
-            turns[submitter] = _Turns(pool, submitter, offer)
-        if attempt := turns[submitter].start_one(now):
-            starts.append(attempt)
-            submitters.push(submitter.next_turn(), submitter)
-    room.offered = 0
-    return starts
+from kuntur.scheduling.turns import Round
 
 
-def ruled_out(pool: Pool, job: Job, now: float) -> MachineSet:
-    """Open machines that the job cannot use for the time being."""
+def share_room(pool: Pool, now: float) -> None:
+    """Start tasks, by fair share, until none that waits can use what is offered."""
+    _Share(pool, now).run()
+    pool.machines.room.offered = 0
+
+
+def serve_favourites(pool: Pool, now: float) -> None:
+    """Room on a machine that ranks a job above 0 goes to the highest-ranked job, whatever its fair share."""
     machines = pool.machines
-    shunned = machines.shunned_by.under(job.owner.namespace) | refused_by(pool, job)
-    return shunned | machines.closing_before(now + job.stay) if machines.lent else shunned
+    anything_changed = pool.touched or pool.decisions.machines
+    among = machines.ranking & (machines.room.offered | (machines.reserved if anything_changed else 0))
+    for rank, jobs in favourites(pool, among, now):
+        _Favourites(pool, now, rank).run(jobs)
 
 
-def refused_by(pool: Pool, job: Job) -> MachineSet:
-    known = pool.machines.by_name
-    return set_of([known[name].slot for name in job.avoided if name in known]) if job.avoided else 0
+def favourites(pool: Pool, among: MachineSet, now: float) -> list[tuple[float, list[Job]]]:
+    """For each rank above 0, from the highest, the waiting jobs that one of these machines gives it."""
+    census = _Census(pool, now, among)
+    census.run()
+    return sorted(census.by_rank.items(), reverse=True)
 
 
-class _Line(Generic[T]):
-    """Those who wait, merged with those who were served in this cycle and have come round again.
-
-    Room only shrinks during a cycle, so whoever could not use a turn does not come round again.
-    """
-
-    def __init__(self, waiting: Iterator[tuple[Turn, T]]) -> None:
-        self._waiting = waiting
-        self._first: tuple[Turn, T] | None = None
-        self._served: list[tuple[Turn, T]] = []
-
-    def pop(self) -> T | None:
-        first = self._first = self._first or next(self._waiting, None)
-        if self._served and (first is None or self._served[0][0] < first[0]):
-            return heapq.heappop(self._served)[1]
-        self._first = None
-        return first[1] if first else None
-
-    def push(self, turn: Turn, who: T) -> None:
-        heapq.heappush(self._served, (turn, who))
+def reuse_room(pool: Pool, now: float) -> None:
+    """Within `claimWorklife`, a task's room goes to its submitter's next task without negotiation."""
+    freed, pool.reusable = pool.reusable, []
+    for each in freed:
+        submitter = pool.submitters.active.get(each.submitter)
+        if submitter and each.machine.room and now < each.claimed_at + pool.policy.claim_worklife:
+            pool.line_up(now)
+            _Reuse(pool, now, each).run_for(submitter)
 
 
-class _Offer:
-    """The offered room during one cycle."""
-
+class _Share(Round):
     def __init__(self, pool: Pool, now: float) -> None:
-        self.now = now
-        self._pool = pool
+        super().__init__(pool, now)
         self._room = pool.machines.room
+        self._reserver = Reserver(pool, now)
         self._most: Resources | None = None
+        """After a search has failed: a request that this does not cover fits nowhere."""
         self._most_is_exact = False
 
-    def may_hold(self, requests: Resources) -> bool:
-        """A quick test that lets through every request that fits somewhere."""
+    def goes_on(self) -> bool:
+        return bool(self._room.offered)
+
+    def may_serve(self, submitter: Submitter, floor: Floor) -> bool:
+        if not (self._may_fit(floor.requests) or self._reserver.may_try(submitter, floor.waiting_since)):
+            return False
+        closing = self.pool.machines.closing_before(self.now + floor.stay)
+        return bool(floor.machines & without(self._room.offered, closing))
+
+    def serve(self, job: Job, match: Match) -> bool:
+        offered = usable(self.pool, job, match.machines & self._room.offered, self.now)
+        if offered and self._may_fit(job.requests):
+            machine = best_machine(self.pool, job, match, offered)
+            if machine is None and not self._most_is_exact:
+                self._most = self._room.most_offered()
+            self._most_is_exact = machine is None
+            if machine:
+                self.pool.start(job, machine, self.now)
+                return True
+        return bool(offered) and self._reserver.reserve(job, match, match.machines)
+
+    def _may_fit(self, requests: Resources) -> bool:
         return self._most is None or self._most.covers(requests)
 
-    def take(self, job: Job, match: Match, failed_on: str | None) -> Machine | None:
-        """The machine for a task: the one that its job ranks highest, then a safe one, then the tightest."""
-        usable = without(match.machines & self._room.offered, ruled_out(self._pool, job, self.now))
-        if not usable:
-            return None
-        machine = None
-        if failed_on and (shunned := self._pool.machines.by_name.get(failed_on)):
-            machine = self._best(without(usable, 1 << shunned.slot), job, match)
-        machine = machine or self._best(usable, job, match)
-        if machine is None and not self._most_is_exact:
-            self._most = self._room.most_offered()
-        self._most_is_exact = machine is None
-        return machine
 
-    def _best(self, usable: MachineSet, job: Job, match: Match) -> Machine | None:
-        tiers, risky = match.best_first, self._pool.machines.preemptible
-        for tier in tiers:
-            among = usable if len(tiers) == 1 else tier & usable
-            for choice in (without(among, risky), among & risky) if risky and among else (among,):
-                if choice and (machine := self._room.tightest(choice, job.requests)):
-                    return machine
-        return None
+class _Census(Round):
+    """Serves nobody, and notes the ranks."""
+
+    def __init__(self, pool: Pool, now: float, among: MachineSet) -> None:
+        super().__init__(pool, now)
+        self.by_rank: defaultdict[float, list[Job]] = defaultdict(list)
+        self._among = among
+
+    def goes_on(self) -> bool:
+        return bool(self._among)
+
+    def may_serve(self, submitter: Submitter, floor: Floor) -> bool:
+        return bool(floor.favoured & self._among)
+
+    def serve(self, job: Job, match: Match) -> bool:
+        if favoured := match.favoured & self._among:
+            for rank, machines in match.tests.machine_rank.groups.items():
+                if machines & favoured:
+                    self.by_rank[rank].append(job)
+        return False
 
 
-class _Turns:
-    """One submitter's turns during one cycle."""
+class _Favourites(Round):
+    def __init__(self, pool: Pool, now: float, rank: float) -> None:
+        super().__init__(pool, now)
+        self._rank = rank
+        self._reserver = Reserver(pool, now)
 
-    def __init__(self, pool: Pool, submitter: Submitter, offer: _Offer) -> None:
-        self._pool = pool
-        self._submitter = submitter
-        self._offer = offer
-        self._jobs = _Line(submitter.queue.hopefuls(self))
-
-    def start_one(self, now: float) -> Attempt | None:
-        pool = self._pool
-        while job := self._jobs.pop():
-            if not self._may_have(job.requests, job.weight):
-                continue
-            if (match := pool.matchmaker.match(job)) is None:
-                pool.touch(job)  # explaining it finds the steps used up too, and asks for another cycle
-                continue
-            index = job.tasks.next_idle()
-            tries = job.tasks.tries(index)
-            if machine := self._offer.take(job, match, tries.failed_on):
-                attempt = Attempt(
-                    job, job.owner, index, tries.ended, machine, job.requests, now, job.spec.max_runtime
-                )
-                pool.book(attempt, now)
-                if job.wants_room:
-                    self._jobs.push(pool.submitters.next_turn(job), job)
-                return attempt
-        return None
-
-    def floor_of(self, jobs: Sequence[Job]) -> Floor | None:
-        matchmaker = self._pool.matchmaker
-        matches = [match.machines for job in jobs if (match := matchmaker.match(job))]
-        if len(matches) < len(jobs):
-            return None
-        least = least_of([job.requests for job in jobs])
-        weight, stay = min(job.weight for job in jobs), min(job.stay for job in jobs)
-        return Floor(matchmaker.epoch, reduce(or_, matches), least, weight, stay)
-
-    def rules_out(self, floor: Floor) -> bool:
-        if not self._may_have(floor.requests, floor.weight):
+    def serve(self, job: Job, match: Match) -> bool:
+        pool, now, offered = self.pool, self.now, self.pool.machines.room.offered
+        welcoming = usable(pool, job, match.ranking_it(self._rank) & pool.machines.open, now)
+        machine = best_machine(pool, job, match, welcoming & offered)
+        if machine is None:
+            for reservation in outranked_reservations(pool, welcoming, self._rank):
+                if reservation.machine.free.covers(job.requests):
+                    pool.promises.drop(reservation, now)
+                    machine = reservation.machine
+                    break
+        if machine:
+            pool.start(job, machine, now)
             return True
-        machines = self._pool.machines
-        lasting = without(machines.room.offered, machines.closing_before(self._offer.now + floor.stay))
-        return floor.epoch == self._pool.matchmaker.epoch and not floor.machines & lasting
+        fits_elsewhere = best_machine(pool, job, match, usable(pool, job, match.machines & offered, now))
+        return not fits_elsewhere and self._reserver.reserve(job, match, welcoming, outranks=True)
 
-    def _may_have(self, requests: Resources, weight: int) -> bool:
-        return self._offer.may_hold(requests) and not self._submitter.ceiling_against(weight)
+
+class _Reuse(Round):
+    def __init__(self, pool: Pool, now: float, freed: Reusable) -> None:
+        super().__init__(pool, now)
+        self._freed = freed
+        self._left = freed.requests._replace(pods=freed.requests.pods + 999)
+
+    def goes_on(self) -> bool:
+        return bool(self._left.cpu and self._freed.machine.room)
+
+    def may_serve(self, submitter: Submitter, floor: Floor) -> bool:
+        return self._left.covers(floor.requests) and bool(floor.machines >> self._freed.machine.slot & 1)
+
+    def serve(self, job: Job, match: Match) -> bool:
+        machine = self._freed.machine
+        fits = machine.room and machine.room.covers(job.requests) and self._left.covers(job.requests)
+        if not (fits and usable(self.pool, job, match.machines & 1 << machine.slot, self.now)):
+            return False
+        self._left = self._left.less(job.requests)
+        self.pool.start(job, machine, self.now).claimed_at = self._freed.claimed_at
+        return True

@@ -1,4 +1,4 @@
-"""Submitters: what each is charged, what caps it, and whose turn it is."""
+"""Submitters: what each is charged, what limits it, and whose turn it is."""
 
 import itertools
 from bisect import bisect_left, insort
@@ -7,105 +7,140 @@ from dataclasses import dataclass, field
 from kuntur.api.policy import PolicySpec
 from kuntur.classad import Value
 from kuntur.scheduling.accountant import Account, Accountant
-from kuntur.scheduling.job import Job, Owner
+from kuntur.scheduling.groups import Group, Groups
+from kuntur.scheduling.holdings import Attempt, Holding
+from kuntur.scheduling.job import Job, Licences, Owner
 from kuntur.scheduling.jobqueue import JobQueue, Turn
+from kuntur.scheduling.limits import Limit, Takes
 from kuntur.scheduling.resources import WEIGHT_UNIT
 
 
 @dataclass(slots=True, eq=False)
-class Ceiling:
-    name: str
-    limit: int
-    allocated: int = 0
-    settled: int = 0
-    """What was allocated when the last cycle ended."""
-    jobs: dict[Job, None] = field(default_factory=dict)
-    heaviest: int = 0
-    """No task of those jobs weighs more."""
-
-    def binds_at(self, allocated: int) -> bool:
-        return allocated + self.heaviest > self.limit
-
-
-@dataclass(slots=True, eq=False)
 class Submitter:
+    """One that has work in several groups is several of these, with one account."""
+
     name: str
+    group_name: str
+    group: Group
     account: Account
     factor: float
-    ceilings: tuple[Ceiling, ...]
+    ceilings: tuple[Limit, ...]
+    """Its own, its namespace's and its groups' hard quotas: all that limits its weight."""
     serial: int
     served: tuple[float, int]
     """As for a job."""
+    allocated: int = 0
+    leaving: int = 0
+    """The part of that which is being evicted for others."""
     queue: JobQueue = field(default_factory=JobQueue)
     turn: Turn | None = None
-    claims: int = 0
-    """Its unfinished jobs and live attempts."""
+    references: int = 0
+    """Its unfinished jobs and its holdings."""
+
+    @property
+    def effective(self) -> float:
+        return self.account.standing * self.factor
 
     def next_turn(self) -> Turn:
-        effective = self.account.standing * self.factor
-        return self.account.allocated * effective, effective, *self.served, self.serial
+        effective = self.effective
+        return self.allocated * effective, effective, *self.served, self.serial
 
     def ad(self) -> dict[str, Value]:
-        """What `preempt` also sees of a task's submitter."""
-        effective = self.account.standing * self.factor
-        return {"remoteuser": self.name, "remoteuserprio": effective, "submitteruserprio": effective}
-
-    def ceiling_against(self, weight: int) -> Ceiling | None:
-        """The ceiling that a further task of this weight would exceed."""
-        for ceiling in self.ceilings:
-            if ceiling.allocated + weight > ceiling.limit:
-                return ceiling
-        return None
+        """What expressions about eviction see of a task's submitter."""
+        return {
+            "remoteuser": self.name,
+            "remoteuserprio": self.effective,
+            "submitteruserprio": self.effective,
+        }
 
 
 class Submitters:
-    """The submitters under one Policy. Their accounts outlive them."""
+    """The submitters, groups and limits under one Policy. The accounts outlive them."""
 
-    def __init__(self, policy: PolicySpec, accountant: Accountant) -> None:
-        self.by_name: dict[str, Submitter] = {}
-        self.waiting: list[tuple[Turn, Submitter]] = []
+    def __init__(self, policy: PolicySpec, accountant: Accountant, group_accountant: Accountant) -> None:
+        self.groups = Groups(policy)
+        self.active: dict[tuple[str, str], Submitter] = {}
+        self.waiting: dict[Group, list[tuple[Turn, Submitter]]] = {}
         """Those with queued jobs, in order, as of the last `line_up`."""
-        self.moved_ceilings: dict[Ceiling, None] = {}
+        self.licences = {
+            name: Limit("ConcurrencyLimit", name, round(most * WEIGHT_UNIT))
+            for name, most in policy.concurrency_limits.items()
+        }
+        self.moved_limits: dict[Limit, None] = {}
+        self.loosened = False
+        """Whether a limit that held some job back has got room."""
         self._fair_share = policy.fair_share
         self._factors = {each.name: each.priority_factor for each in policy.submitters}
         self._ceilings = {
-            each.name: Ceiling(each.name, round(each.ceiling * WEIGHT_UNIT))
+            each.name: Limit("Ceiling", each.name, round(each.ceiling * WEIGHT_UNIT))
             for each in policy.submitters
             if each.ceiling is not None
         }
         self._accountant = accountant
+        self._group_accountant = group_accountant
         self._moved: dict[Submitter, None] = {}
         self._reviewed = 0.0
         self._serial = itertools.count()
+
+    @property
+    def names(self) -> set[str]:
+        return {name for name, _ in self.active}
 
     def factor(self, name: str) -> float:
         inherited = self._factors.get(name.partition("/")[0])
         return self._factors.get(name) or inherited or self._fair_share.default_priority_factor
 
-    def claim(self, owner: Owner, now: float) -> Submitter:
-        """The submitter of this work. It lasts until each claim has been released."""
-        name = self._name(owner)
-        submitter = self.by_name.get(name)
+    def enrol(self, owner: Owner, now: float) -> Submitter:
+        """The submitter of this work. It lasts until it has been released as often."""
+        key = name, group_name = self._name(owner), self.groups.name_for(owner)
+        submitter = self.active.get(key)
         if submitter is None:
-            capped = dict.fromkeys((name, owner.namespace))
-            ceilings = tuple(self._ceilings[each] for each in capped if each in self._ceilings)
-            account = self._accountant.account(name, now)
-            submitter = Submitter(name, account, self.factor(name), ceilings, next(self._serial), (now, 0))
-            self.by_name[name] = submitter
-        submitter.claims += 1
+            group = self.groups.leaf(group_name)
+            limits = [self._ceilings.get(each) for each in dict.fromkeys((name, owner.namespace))]
+            ceilings = tuple(filter(None, [*limits, *(each.limit for each in group.path)]))
+            account, factor = self._accountant.account(name, now), self.factor(name)
+            submitter = Submitter(
+                name, group_name, group, account, factor, ceilings, next(self._serial), (now, 0)
+            )
+            self.active[key] = submitter
+        submitter.references += 1
         return submitter
 
     def release(self, submitter: Submitter) -> None:
-        submitter.claims -= 1
-        if not submitter.claims:
-            del self.by_name[submitter.name]
+        submitter.references -= 1
+        if not submitter.references:
+            del self.active[submitter.name, submitter.group_name]
 
-    def charge(self, submitter: Submitter, weight: int, now: float) -> None:
-        self._accountant.charge(submitter.account, weight, now)
+    def takes(self, submitter: Submitter, weight: int, licences: Licences) -> Takes:
+        if not (submitter.ceilings or licences):
+            return ()
+        declared = ((self.licences[name], amount) for name, amount in licences if name in self.licences)
+        return (*((ceiling, weight) for ceiling in submitter.ceilings), *declared)
+
+    def charge(self, holding: Holding, sign: int, now: float) -> None:
+        """Add a holding to all that it counts toward, or take it off. A promise is no usage."""
+        submitter, weight, runs = holding.submitter, sign * holding.weight, isinstance(holding, Attempt)
+        assert submitter is not None
+        submitter.allocated += weight
         self._moved[submitter] = None
-        for ceiling in submitter.ceilings:
-            ceiling.allocated += weight
-            self.moved_ceilings[ceiling] = None
+        if runs:
+            self._accountant.charge(submitter.account, weight, now)
+        for group in submitter.group.path:
+            group.allocated += weight
+            if runs and group.name:
+                self._group_accountant.charge(self._group_accountant.account(group.name, now), weight, now)
+        for limit, amount in holding.takes:
+            self.loosened |= sign < 0 and limit.binds_at(limit.taken)
+            limit.taken += sign * amount
+            self.moved_limits[limit] = None
+        if holding.job is not None:
+            holding.job.allocated += weight
+
+    def charge_leaving(self, victim: Attempt, sign: int) -> None:
+        assert victim.submitter is not None
+        victim.submitter.leaving += sign * victim.weight
+        for group in victim.submitter.group.path:
+            group.leaving += sign * victim.weight
 
     def next_turn(self, job: Job) -> Turn:
         """A job's place among its submitter's jobs."""
@@ -125,15 +160,18 @@ class Submitters:
         review = self._accountant.last_review(now)
         if review != self._reviewed:
             self._reviewed = review
-            self._moved.update((submitter, None) for _, submitter in self.waiting)
+            self._moved.update((submitter, None) for line in self.waiting.values() for _, submitter in line)
         for submitter in self._moved:
+            line = self.waiting.setdefault(submitter.group, [])
             if submitter.turn is not None:
-                del self.waiting[bisect_left(self.waiting, (submitter.turn,))]
+                del line[bisect_left(line, (submitter.turn,))]
                 submitter.turn = None
             if submitter.queue:
                 self._accountant.settle(submitter.account, now)
                 submitter.turn = submitter.next_turn()
-                insort(self.waiting, (submitter.turn, submitter))
+                insort(line, (submitter.turn, submitter))
+            if not line:
+                del self.waiting[submitter.group]
         self._moved.clear()
 
     def _name(self, owner: Owner) -> str:

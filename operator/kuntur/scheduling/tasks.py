@@ -10,7 +10,7 @@ from kuntur.api.indexes import IndexSet
 from kuntur.api.job import MOST_FAILURES, MOST_RUNNING, RECENT_FAILURES, Failure, JobStatus
 
 if TYPE_CHECKING:
-    from kuntur.scheduling.job import Attempt
+    from kuntur.scheduling.holdings import Attempt
 
 
 class Tries(NamedTuple):

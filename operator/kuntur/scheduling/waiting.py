@@ -4,15 +4,19 @@ No message has a count of machines or of others' tasks: it would change, and be 
 Job, each time that the pool does.
 """
 
+import math
+
 from kuntur.api.names import DEDICATED_TAINT
 from kuntur.api.quantities import format_amount
-from kuntur.api.times import format_duration
+from kuntur.api.times import format_duration, format_time
 from kuntur.scheduling.job import Job, Wait
+from kuntur.scheduling.limits import first_exceeded
 from kuntur.scheduling.machineset import MachineSet, without
 from kuntur.scheduling.matchmaking import Match
+from kuntur.scheduling.placement import refused_by
 from kuntur.scheduling.pool import Pool
-from kuntur.scheduling.resources import WEIGHT_UNIT
-from kuntur.scheduling.sharing import refused_by
+
+_SECONDS_PER_JOB = 0.0005
 
 UNCHECKED = Wait("Checking", "the pod template is being checked")
 _FOR_ROOM = Wait(
@@ -33,7 +37,54 @@ _FAILED_TESTS = {
 }
 
 
-def own_wait(job: Job) -> Wait | None:
+def explain_waits(pool: Pool, now: float) -> None:
+    touched, pool.touched = pool.touched, {}
+    for job in touched | _affected_jobs(pool, now):
+        if job.promises:
+            wait: Wait | None = _promised(job)
+        elif job.turn is None:
+            wait = _own_wait(job)
+        else:
+            match = pool.match(job)
+            wait = _with_hint(job, match, _wait_for_room(pool, job, match, now)) if match else job.wait
+        if wait != job.wait or job in touched:
+            job.wait = wait
+            pool.decisions.changed.append(job)
+
+
+def next_explanation(pool: Pool) -> float:
+    """A change to a machine may change any job's reason, but is not worth a pass over them each time."""
+    version, at = pool.explained
+    return (
+        at + len(pool.jobs) * _SECONDS_PER_JOB if version != pool.machines_version and pool.jobs else math.inf
+    )
+
+
+def _affected_jobs(pool: Pool, now: float) -> dict[Job, None]:
+    """Jobs that did not change themselves, but may now wait for another reason."""
+    affected: dict[Job, None] = {}
+    for limit in pool.submitters.moved_limits:
+        if limit.taken != limit.explained and limit.binds_at(max(limit.taken, limit.explained)):
+            affected |= limit.jobs
+        limit.explained = limit.taken
+    pool.submitters.moved_limits.clear()
+    if next_explanation(pool) <= now:
+        pool.explained = pool.machines_version, now
+        return pool.jobs
+    return affected
+
+
+def _promised(job: Job) -> Wait:
+    promise = min(job.promises, key=lambda each: each.ready_at)
+    machine = promise.machine.name
+    if promise.reason is not None:
+        by = f" by {format_time(promise.ready_at)}" if promise.ready_at < math.inf else ""
+        return Wait("WaitingForRetirement", f"tasks on {machine} are retiring; expects to start there{by}")
+    when = f"at {format_time(promise.ready_at)}" if promise.ready_at < math.inf else "when its tasks end"
+    return Wait("Reserved", f"{machine} is reserved for it; expects to start there {when}")
+
+
+def _own_wait(job: Job) -> Wait | None:
     """Why a job that is not held asks for no room."""
     if job.submitter is None or job.given_up or job.hold:
         return None
@@ -47,10 +98,8 @@ def own_wait(job: Job) -> Wait | None:
     return Wait("BackOff", f"attempts came back to the queue at once, so the job pauses{cause}")
 
 
-def wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
-    """Why a job that asks for room got none."""
+def _with_hint(job: Job, match: Match, wait: Wait) -> Wait:
     assert job.needs is not None
-    wait = _wait_for_room(pool, job, match, now)
     tolerates = any(each.key in ("", DEDICATED_TAINT) for each in job.needs.tolerations)
     if tolerates and "dedicatedHost" not in wait.message and not job.spec.dedicated_host:
         barred = match.tests.dedication.groups.get(False)
@@ -60,15 +109,15 @@ def wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
 
 
 def _wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
-    assert job.submitter is not None
+    """Why a job that asks for room got none."""
     machines, stay = pool.machines, job.stay
     if not match.machines:
         return Wait("NoMatchingMachine", _mismatch(pool, job, match))
     possible = without(match.machines, machines.never_open_for(stay)) if stay else match.machines
     if not possible:
         return Wait("NoWindowLongEnough", f"{_stay(job)}, and no machine that matches is lent for that long")
-    if ceiling := job.submitter.ceiling_against(job.weight):
-        return Wait("Ceiling", f"{ceiling.name} is at its ceiling of {ceiling.limit / WEIGHT_UNIT:g}")
+    if limit := first_exceeded(job.takes):
+        return Wait(limit.kind, f"a further task would exceed {limit}")
     usable = without(possible, machines.shunned_by.under(job.owner.namespace))
     if not usable:
         return _QUARANTINED

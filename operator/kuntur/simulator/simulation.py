@@ -17,9 +17,10 @@ from kuntur.api.policy import PolicySpec
 from kuntur.api.template import requests_cpu, template_problems, with_host_toleration, with_one_cpu
 from kuntur.scheduling import holds
 from kuntur.scheduling.deadlines import Deadlines
-from kuntur.scheduling.job import Attempt, Job, Owner, StopReason
+from kuntur.scheduling.holdings import Attempt, Holding, StopReason
+from kuntur.scheduling.job import Job, Owner
 from kuntur.scheduling.machine import OwnerReport
-from kuntur.scheduling.negotiation import negotiate
+from kuntur.scheduling.negotiation import negotiate, next_cycle
 from kuntur.scheduling.outcomes import Ending
 from kuntur.scheduling.pool import Pool
 from kuntur.simulator.manifests import Applied, Manifests
@@ -61,6 +62,11 @@ class Simulation:
         for event in scenario.events:
             self.at(event.at, partial(self._change_node, event))
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether nothing more is due at this instant."""
+        return self._due() > self.now
+
     def at(self, seconds: float, action: Callable[[], object]) -> None:
         """Do something this long after the start, before that instant's cycle."""
         self._script.set(action, self.start + seconds)
@@ -73,7 +79,7 @@ class Simulation:
         """Go to the next instant, apply all that is due and run its cycle. False once the run is over."""
         if self.cycles and not (self.pool.jobs or self._endings or self._unapplied):
             return False
-        due = min(self._script.earliest(), self._exits.earliest(), self._next_cycle)
+        due = self._due()
         self.now = max(self.now, min(due, self._end))
         if due > self._end:
             return False
@@ -84,27 +90,32 @@ class Simulation:
         self._cycle()
         return True
 
+    def _due(self) -> float:
+        return min(self._script.earliest(), self._exits.earliest(), self._next_cycle)
+
     def _cycle(self) -> None:
         began = time.process_time()
         decisions = negotiate(self.pool, self.now)
         self.cycle_seconds += time.process_time() - began
         self.cycles += 1
-        self._next_cycle = decisions.next_cycle
-        for attempt in decisions.stops:
-            self._signal(attempt)
+        for promise in decisions.reservations:
+            if promise.job and promise in promise.job.promises:
+                self._note("reserve", promise, promise.job.tasks.next_idle())
         for attempt in decisions.starts:
             self._begin(attempt)
-        # Beginning may have set a deadline that the cycle could not know of.
-        self._next_cycle = min(self._next_cycle, self.pool.overruns.earliest())
+        for attempt in decisions.stops:
+            if attempt in self._endings:  # unless it was refused just now
+                self._signal(attempt)
+        # Carrying the decisions out may have changed what the cycle expected.
+        self._next_cycle = next_cycle(self.pool, self.now)
 
     def _begin(self, attempt: Attempt) -> None:
         behaviour, machine = self._behaviours[attempt.owner], attempt.machine.name
         if self._rejecting.get(machine):
-            self._note("refuse", attempt)
+            self._note("refuse", attempt, attempt.index)
             self.pool.end(attempt, Ending(refusal="the node rejects pods"), self.now)
-            self._next_cycle = self.now
             return
-        self._note("start", attempt)
+        self._note("start", attempt, attempt.index)
         self.pool.began(attempt, self.now)
         runtime, exit_code = (
             (1.0, 1) if self._broken.get(machine) else (behaviour.runtime, behaviour.exit_code)
@@ -114,7 +125,7 @@ class Simulation:
     def _signal(self, attempt: Attempt) -> None:
         behaviour = self._behaviours[attempt.owner]
         if attempt.stopping is not StopReason.MAX_RUNTIME:
-            self._note("evict", attempt, reason=str(attempt.stopping))
+            self._note("evict", attempt, attempt.index, reason=str(attempt.stopping))
         if attempt.stopping is StopReason.NODE_LOST or not behaviour.ignore_sigterm:
             self._plan_exit(attempt, self.now, behaviour.signalled_exit_code)
         elif (killed_at := self.now + attempt.grace_period) < self._endings[attempt][0]:
@@ -131,21 +142,21 @@ class Simulation:
             return
         _, exit_code = self._endings.pop(attempt)
         if attempt.stopping is None:
-            self._note("finish", attempt, exitCode=exit_code)
+            self._note("finish", attempt, attempt.index, exitCode=exit_code)
         elif attempt.stopping is StopReason.MAX_RUNTIME:
-            self._note("finish", attempt, exitCode=exit_code, reason=str(attempt.stopping))
+            self._note("finish", attempt, attempt.index, exitCode=exit_code, reason=str(attempt.stopping))
         self.pool.end(attempt, Ending(exit_code, told_to_stop=attempt.stopping), self.now)
 
-    def _note(self, event: str, attempt: Attempt, **more: object) -> None:
+    def _note(self, event: str, holding: Holding, index: int, **more: object) -> None:
         if self._record:
             self._record(
                 {
                     "time": round(self.now - self.start, 6),
                     "event": event,
-                    "namespace": attempt.owner.namespace,
-                    "job": attempt.owner.job,
-                    "index": attempt.index,
-                    "machine": attempt.machine.name,
+                    "namespace": holding.owner.namespace,
+                    "job": holding.owner.job,
+                    "index": index,
+                    "machine": holding.machine.name,
                     **more,
                 }
             )

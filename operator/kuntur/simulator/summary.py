@@ -24,13 +24,13 @@ def summarise(simulation: Simulation) -> dict[str, Any]:
         },
         "submitters": [
             {
-                "name": share.submitter,
+                "name": share.name,
                 "allocated": share.allocated,
                 "usageSeconds": round(share.usage_seconds, 3),
                 "realPriority": share.real_priority,
                 "effectivePriority": share.effective_priority,
             }
-            for share in shares(simulation.pool, simulation.now)
+            for share in shares(simulation.pool, simulation.now).submitters.values()
         ],
         "cycles": {"count": simulation.cycles, "cpuSeconds": round(simulation.cycle_seconds, 6)},
     }

@@ -1,0 +1,155 @@
+"""The bookkeeping of room that is promised to waiting tasks: reservations, and room that evictions will free.
+
+On each machine, what is free and what its victims hold always covers what is promised.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from kuntur.scheduling.deadlines import Deadlines
+from kuntur.scheduling.holdings import Attempt, Notice, Promise, StopReason
+from kuntur.scheduling.job import Job
+from kuntur.scheduling.limits import first_exceeded
+from kuntur.scheduling.machine import Machine
+from kuntur.scheduling.resources import Resources, total
+
+if TYPE_CHECKING:
+    from kuntur.scheduling.pool import Pool
+
+
+class Promises:
+    def __init__(self, pool: Pool) -> None:
+        self.signals: Deadlines[Machine] = Deadlines()
+        self.checked = (0, 0.0)
+        """The version of the machines, and the minute, at which all were last checked."""
+        self._pool = pool
+        self._serial = itertools.count(1)
+
+    def all(self) -> list[Promise]:
+        machines = self._pool.machines
+        return [promise for machine in machines.among(machines.promised) for promise in machine.promises]
+
+    def make(
+        self,
+        job: Job,
+        machine: Machine,
+        rank: float,
+        now: float,
+        reason: StopReason | None = None,
+        victims: Iterable[Attempt] = (),
+    ) -> None:
+        """With no reason for evicting, it is a reservation."""
+        promise = Promise(
+            job, job.owner, machine, job.requests, job.licences, next(self._serial), rank, reason, now
+        )
+        machine.promises.append(promise)
+        job.promises.append(promise)
+        for victim in victims:
+            self.doom(victim, promise)
+        self._pool.charge(promise, now)
+        self._pool.note_served(promise, now)
+        if reason is None:
+            self._pool.decisions.reservations.append(promise)
+        self.update(machine)
+
+    def drop(self, promise: Promise, now: float) -> None:
+        """Victims that another promise counts on pass to it. The others stop retiring."""
+        self._remove(promise, now)
+        self.update(promise.machine)
+
+    def keep(self, promise: Promise, machine: Machine, now: float) -> None:
+        """Start its task on this machine, unless a limit was lowered meanwhile."""
+        job = promise.job
+        assert job is not None
+        self._remove(promise, now)
+        if job.vacancies > 0 and not first_exceeded(job.takes):
+            self._pool.start(job, machine, now)
+        self.update(promise.machine)
+
+    def _remove(self, promise: Promise, now: float) -> None:
+        machine, job = promise.machine, promise.job
+        assert job is not None
+        machine.promises.remove(promise)
+        job.promises.remove(promise)
+        self._pool.discharge(promise, now)
+        self._pool.touch(job, fresh=True)
+        for victim in list(promise.victims):
+            self.spare(victim)
+            if machine.promises:
+                self.doom(victim, machine.promises[-1])
+
+    def doom(self, victim: Attempt, promise: Promise) -> None:
+        victim.promised_to = promise
+        promise.victims.append(victim)
+        promise.signalled &= victim.stopping is not None
+        self._pool.submitters.charge_leaving(victim, 1)
+
+    def spare(self, victim: Attempt) -> None:
+        """It is no victim any more: it has ended, or is not needed."""
+        assert victim.promised_to is not None
+        victim.promised_to.victims.remove(victim)
+        victim.promised_to = None
+        self._pool.submitters.charge_leaving(victim, -1)
+        self._pool.give_notice(victim, None)
+
+    def update(self, machine: Machine) -> None:
+        """Spare the victims that are not needed, and work out what is kept back and until when."""
+        pool, promises = self._pool, machine.promises
+        wanted = total(promise.requests for promise in promises)
+        for victim in reversed(victims_on(machine)):
+            if not victim.stopping and coming_free(machine).less(victim.requests).covers(wanted):
+                self.spare(victim)
+        for promise in promises:
+            self._set_times(promise, awaited_by(promise))
+        pool.machines.keep_back(machine, total(kept_for(promise) for promise in promises))
+        pool.decisions.machines[machine] = None
+
+    def _set_times(self, promise: Promise, awaited: list[Attempt]) -> None:
+        job, known = promise.job, promise.ready_at
+        assert job is not None
+        if promise.reason is None:
+            promise.ready_at, _ = room_expected(promise.machine, promise.requests) or (math.inf, 0)
+        elif awaited:
+            if not promise.signalled:
+                retired_at = max((each.retired_at for each in awaited if not each.stopping), default=0)
+                promise.signal_at = max(retired_at, promise.made_at)
+            promise.ready_at = promise.signal_at + max(victim.grace_period for victim in awaited)
+            for victim in promise.victims:
+                self._pool.give_notice(victim, Notice(promise.signal_at, job, promise.serial))
+        if promise.ready_at != known:
+            self._pool.touch(job)
+
+
+def victims_on(machine: Machine) -> list[Attempt]:
+    return [victim for promise in machine.promises for victim in promise.victims]
+
+
+def awaited_by(promise: Promise) -> list[Attempt]:
+    """Its own victims, or all on the machine if it counts on what those of others free beyond their need."""
+    machine = promise.machine
+    free = machine.free.less(total(kept_for(each) for each in machine.promises if each is not promise))
+    return promise.victims if free.covers(kept_for(promise)) else victims_on(machine)
+
+
+def coming_free(machine: Machine) -> Resources:
+    """What is free once the victims have gone."""
+    return machine.free.plus(total(victim.requests for victim in victims_on(machine)))
+
+
+def kept_for(promise: Promise) -> Resources:
+    """The part of the promised room that has to come out of what is free now."""
+    return promise.requests.less(total(victim.requests for victim in promise.victims))
+
+
+def room_expected(machine: Machine, requests: Resources) -> tuple[float, int] | None:
+    """When there should be room if nothing more starts, and after how many tasks. None if there never is."""
+    free, at, count = machine.free, 0.0, 0
+    for attempt in sorted(machine.attempts, key=lambda each: (each.expected_end, -each.weight)):
+        if free.covers(requests):
+            break
+        free, at, count = free.plus(attempt.requests), attempt.expected_end, count + 1
+    return (at, count) if free.covers(requests) else None

@@ -1,0 +1,171 @@
+"""Who is next: down the tree of groups, then the submitter, then its job. One task at a time."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial, reduce
+from operator import or_
+from typing import Generic, TypeVar
+
+from kuntur.scheduling.groups import Group
+from kuntur.scheduling.job import Job
+from kuntur.scheduling.jobqueue import Floor, Turn
+from kuntur.scheduling.limits import first_exceeded
+from kuntur.scheduling.matchmaking import Match
+from kuntur.scheduling.pool import Pool
+from kuntur.scheduling.resources import least_of
+from kuntur.scheduling.submitters import Submitter
+
+T = TypeVar("T")
+_JobsOf = Callable[[Submitter], Iterator[tuple[Turn, Job]]]
+
+
+class Round(ABC):
+    """One way of giving tasks room, offered to each job in its turn.
+
+    Room only shrinks during a round, so whoever could not use a turn does not come round again.
+    """
+
+    def __init__(self, pool: Pool, now: float) -> None:
+        self.pool = pool
+        self.now = now
+
+    def goes_on(self) -> bool:
+        """Whether there is anything left to give."""
+        return True
+
+    def may_serve(self, submitter: Submitter, floor: Floor) -> bool:
+        """False only if no job with at least these needs could be served."""
+        return True
+
+    @abstractmethod
+    def serve(self, job: Job, match: Match) -> bool:
+        """Give one of the job's tasks room, or the promise of it. It is within its limits."""
+
+    def run(self, only: Iterable[Job] | None = None) -> None:
+        """Go through all that wait, as of the last `line_up`, or through these."""
+        if not self.goes_on():
+            return
+        waiting, jobs_of = (
+            (self.pool.submitters.waiting, self.hopefuls) if only is None else self._line_up(only)
+        )
+        tree: dict[Group, _Branch | _Leaf] = {}
+        for leaf, submitters in waiting.items():
+            tree[leaf] = _Leaf(self, iter(submitters), jobs_of)
+            for group in leaf.path:
+                assert group.parent is not None
+                known = group.parent in tree
+                branch = tree.setdefault(group.parent, _Branch())
+                assert isinstance(branch, _Branch)
+                branch.add(group, tree[group])
+                if known:
+                    break
+        root = tree.get(self.pool.submitters.groups.root)
+        while root and self.goes_on() and root.serve_one():
+            pass
+
+    def run_for(self, submitter: Submitter) -> None:
+        turns = _Leaf(self, iter([(submitter.next_turn(), submitter)]), self.hopefuls)
+        while self.goes_on() and turns.serve_one():
+            pass
+
+    def hopefuls(self, submitter: Submitter) -> Iterator[tuple[Turn, Job]]:
+        return submitter.queue.hopefuls(
+            self.pool.matchmaker.epoch, partial(self._rules_out, submitter), self._floor_of
+        )
+
+    def offer_turn(self, job: Job) -> bool:
+        if first_exceeded(job.takes):
+            return False
+        match = self.pool.match(job)
+        return match is not None and self.serve(job, match)
+
+    def _rules_out(self, submitter: Submitter, floor: Floor) -> bool:
+        takes = self.pool.submitters.takes(submitter, floor.weight, floor.licences)
+        return bool(first_exceeded(takes)) or not self.may_serve(submitter, floor)
+
+    def _floor_of(self, jobs: Sequence[Job]) -> Floor | None:
+        matches = [match for job in jobs if (match := self.pool.match(job))]
+        if len(matches) < len(jobs):
+            return None
+        licences = [dict(each) for each in {job.licences for job in jobs}]
+        shared = set(licences[0]).intersection(*licences)
+        return Floor(
+            self.pool.matchmaker.epoch,
+            machines=reduce(or_, (match.machines for match in matches)),
+            favoured=reduce(or_, (match.favoured for match in matches)),
+            requests=least_of([job.requests for job in jobs]),
+            weight=min(job.weight for job in jobs),
+            licences=tuple((name, min(each[name] for each in licences)) for name in sorted(shared)),
+            stay=min(job.stay for job in jobs),
+            max_runtime=min(job.spec.max_runtime or math.inf for job in jobs),
+            waiting_since=min(job.waiting_since or 0 for job in jobs),
+        )
+
+    def _line_up(self, jobs: Iterable[Job]) -> tuple[Mapping[Group, list[tuple[Turn, Submitter]]], _JobsOf]:
+        queues: dict[Submitter, list[tuple[Turn, Job]]] = {}
+        for job in jobs:
+            if job.submitter and job.wants_room:
+                queues.setdefault(job.submitter, []).append((self.pool.submitters.next_turn(job), job))
+        waiting: dict[Group, list[tuple[Turn, Submitter]]] = {}
+        for turn, submitter in sorted((submitter.next_turn(), submitter) for submitter in queues):
+            waiting.setdefault(submitter.group, []).append((turn, submitter))
+        return waiting, lambda submitter: iter(sorted(queues[submitter]))
+
+
+class _Line(Generic[T]):
+    """Those who wait, merged with those who were served in this round and have come round again."""
+
+    def __init__(self, waiting: Iterator[tuple[Turn, T]]) -> None:
+        self._waiting = waiting
+        self._first: tuple[Turn, T] | None = None
+        self._served: list[tuple[Turn, T]] = []
+
+    def pop(self) -> T | None:
+        first = self._first = self._first or next(self._waiting, None)
+        if self._served and (first is None or self._served[0][0] < first[0]):
+            return heapq.heappop(self._served)[1]
+        self._first = None
+        return first[1] if first else None
+
+    def push(self, turn: Turn, who: T) -> None:
+        heapq.heappush(self._served, (turn, who))
+
+
+class _Leaf:
+    def __init__(self, round_: Round, submitters: Iterator[tuple[Turn, Submitter]], jobs_of: _JobsOf) -> None:
+        self._round = round_
+        self._submitters = _Line(submitters)
+        self._jobs_of = jobs_of
+        self._jobs: dict[Submitter, _Line[Job]] = {}
+
+    def serve_one(self) -> bool:
+        while submitter := self._submitters.pop():
+            if submitter not in self._jobs:
+                self._jobs[submitter] = _Line(self._jobs_of(submitter))
+            jobs = self._jobs[submitter]
+            while job := jobs.pop():
+                if self._round.offer_turn(job):
+                    if job.wants_room:
+                        jobs.push(self._round.pool.submitters.next_turn(job), job)
+                    self._submitters.push(submitter.next_turn(), submitter)
+                    return True
+        return False
+
+
+class _Branch:
+    def __init__(self) -> None:
+        self._children: _Line[tuple[Group, _Branch | _Leaf]] = _Line(iter(()))
+
+    def add(self, group: Group, turns: _Branch | _Leaf) -> None:
+        self._children.push(group.next_turn(), (group, turns))
+
+    def serve_one(self) -> bool:
+        while child := self._children.pop():
+            if child[1].serve_one():
+                self.add(*child)
+                return True
+        return False

@@ -1,0 +1,56 @@
+"""Running a random world in the simulator, with its plain model in step."""
+
+import os
+
+import pytest
+
+from tests.scheduling.worlds import World
+from tests.stories import Story
+
+SEEDS = range(int(os.environ.get("KUNTUR_TEST_SEEDS", "20")))
+seeded = pytest.mark.parametrize("seed", SEEDS)
+
+
+def play(seed, *, contested=True, at_start=None, at_rest=None):
+    """Run a world. `at_start` is called before each start is applied, and `at_rest` after each cycle."""
+    world = World(seed, contested=contested)
+    story, signalled = Story(*world.manifests), {}
+    while story.simulation.step():
+        world.advance(story.simulation.now - story.simulation.start)
+        # A signalled task ends at once and with no event, unless its node is silent.
+        for (j, index), reason in list(signalled.items()):
+            if j.live[index].ready or reason == "NodeLost":
+                del signalled[j, index]
+                _end(j, index, None)
+        for event in story.events:
+            j, m, index = world.jobs[event["job"]], world.machines[event["machine"]], event["index"]
+            if event["event"] == "start":
+                if at_start:
+                    at_start(world, story, j, m, index)
+                j.live[index], j.started[index] = m, world.seconds
+                m.tasks.append(j)
+            elif event["event"] == "finish":
+                _end(j, index, event["exitCode"])
+            elif event["event"] == "evict":
+                signalled[j, index] = event["reason"]
+                if event["reason"] == "Window" and not j.resumable:
+                    j.learned = max(j.learned, world.seconds - j.started[index])
+        if at_rest:
+            at_rest(world, story)
+        story.events.clear()
+    return world, story
+
+
+def _end(j, index, exit_code):
+    m = j.live.pop(index)
+    m.tasks.remove(j)
+    if exit_code in (1, 2):
+        j.failures[index] += 1
+        j.failed_on[index] = m
+    if exit_code in (0, 2) or j.failures[index] > j.retries:
+        j.done.add(index)
+
+
+def unpaused(world, story):
+    jobs = (j for j in world.jobs.values() if j.submitted)
+    return [j for j in jobs if story.job(j.name, j.namespace).paused_until is None]

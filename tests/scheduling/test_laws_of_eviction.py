@@ -1,0 +1,172 @@
+"""Laws 7 to 10 of docs/scheduling.md, over seeded random pools."""
+
+import random
+from collections import Counter
+
+from tests.manifests import job, machine, nodes, policy, scenario, template
+from tests.scheduling.playing import play, seeded
+from tests.scheduling.worlds import GPU, GROUPS, MACHINE_RANKS
+from tests.stories import Story, run
+
+
+def made_room(world, story):
+    """For each task that this cycle evicted for another: its machine, its job, the taker, and the attempt."""
+    for event in story.events:
+        if event.get("reason") in ("Rank", "FairShare"):
+            attempt = story.job(event["job"], event["namespace"]).tasks.live[event["index"]]
+            taker = world.jobs[attempt.promised_to.owner.job]
+            yield world.machines[event["machine"]], world.jobs[event["job"]], taker, attempt
+
+
+def size_of(world, holdings):
+    return sum((world.jobs[each.owner.job].size for each in holdings), Counter())
+
+
+@seeded
+def test_law_7_nothing_is_evicted_in_vain_or_before_its_time(seed):
+    def each_victim_is_needed(world, story):
+        for m, victim, taker, attempt in made_room(world, story):
+            promises = attempt.machine.promises
+            coming = m.free + size_of(world, (victim for each in promises for victim in each.victims))
+            assert world.choices([taker], story.pool.promises.all(), promised=True) == {}
+            assert world.matches(taker, m)
+            assert size_of(world, promises) <= coming
+            assert not size_of(world, promises) <= coming - victim.size
+            assert world.seconds >= victim.started[attempt.index] + m.retirement
+            assert all(each.stopping for each in attempt.promised_to.victims)
+
+    play(seed, at_rest=each_victim_is_needed)
+
+
+@seeded
+def test_law_8_room_goes_to_the_task_that_it_was_freed_for(seed):
+    owed = []
+
+    def promises_are_kept(world, story):
+        standing = story.pool.promises.all()
+        started = Counter(story.of("start", "job"))
+        for promise in [each for each in owed if each not in standing]:
+            owed.remove(promise)
+            j, m = world.jobs[promise.owner.job], world.machines[promise.machine.name]
+            paused = story.job(j.name, j.namespace).paused_until
+            lapsed = (
+                j.suspend
+                or paused
+                or not (world.matches(j, m) and world.within_limits(j, world.holders(standing)))
+            )
+            assert started[j.name] or lapsed
+            started[j.name] -= 1 if started[j.name] else 0
+        owed.extend({attempt.promised_to for *_, attempt in made_room(world, story)} - set(owed))
+
+        victims = [victim for each in standing for victim in each.victims]
+        assert len(victims) == len(set(victims))
+        assert {each for each in story.pool.attempts() if each.notice and each.notice.job} == set(victims)
+        for each in standing:
+            j = world.jobs[each.owner.job]
+            assert not j.suspend
+            assert world.holders(standing).count(j) <= j.count - len(j.done)
+            assert each.reason is None or any(other.victims for other in each.machine.promises)
+
+    play(seed, at_rest=promises_are_kept)
+
+
+@seeded
+def test_law_9_ties_never_evict_and_no_taker_ends_up_ahead(seed):
+    def is_just(world, story):
+        standing = story.pool.promises.all()
+        leaving = [world.jobs[victim.owner.job] for each in standing for victim in each.victims]
+
+        def after(*namespaces):
+            gone = sum(j.weight for j in leaving if j.namespace in namespaces)
+            return sum(j.weight for j in world.holders(standing) if j.namespace in namespaces) - gone
+
+        def claim(namespace):
+            return (
+                after(namespace)
+                * story.pool.accountant.accounts[namespace].standing
+                * world.factors[namespace]
+            )
+
+        for m, victim, taker, attempt in made_room(world, story):
+            rank = MACHINE_RANKS[m.rank]
+            if attempt.stopping == "Rank":
+                assert m.rank_preempts
+                assert rank(taker) > max(0, rank(victim))
+                continue
+            assert rank(taker) >= rank(victim)
+            assert taker.namespace != victim.namespace
+            assert world.grouped or claim(taker.namespace) <= claim(victim.namespace) + 1e-6
+            for name, (_, members) in GROUPS.items() if world.grouped else ():
+                if taker.namespace in members and victim.namespace not in members:
+                    assert after(*members) <= world.quota(name) + 1e-6
+                if victim.namespace in members and taker.namespace not in members:
+                    assert after(*members) >= world.quota(name) - 1e-6
+
+    play(seed, at_rest=is_just)
+
+
+def mixed_pool(dice):
+    return [
+        nodes(f"n{n}", cpu=dice.choice([2, 4, 8]), memory="16Gi", resources={GPU: dice.choice([0, 0, 2])})
+        for n in range(dice.randint(2, 12))
+    ]
+
+
+def mixed_pod(dice, runtime, cpus=(1, 1, 2, 4)):
+    return template(
+        runtime,
+        cpu=dice.choice(cpus),
+        memory=f"{dice.randint(1, 6)}Gi",
+        requests={GPU: dice.random() < 0.15 and 1},
+    )
+
+
+@seeded
+def test_law_9_with_demand_and_priorities_fixed_evictions_stop(seed):
+    dice = random.Random(seed)
+    pool, names = mixed_pool(dice), ["ann", "ben", "cyd", "dee"]
+    groups = [{"name": name, "quota": f"{dice.randint(0, 60)}%", "namespaces": [name]} for name in names[:2]]
+    story = run(
+        scenario(*pool, duration="3h"),
+        policy(
+            fairShare={"halfLife": "36500d"},
+            submitters=[{"name": name, "priorityFactor": dice.choice([1, 1, 2, 5])} for name in names],
+            groups=dice.choice([None, groups]),
+            preemption={"fairShare": True, "requirements": True},
+            machineClasses=[{"name": "all", "spec": {"retirementTime": dice.choice([0, 60])}}],
+        ),
+        *(
+            machine(each["name"], rank=dice.choice(list(MACHINE_RANKS)), rankPreempts=dice.random() < 0.5)
+            for each in pool[::2]
+        ),
+        *(
+            job(f"j{n}", mixed_pod(dice, "99d"), namespace=names[n % 4], count=30, at=60 * n)
+            for n in range(8)
+        ),
+    )
+    assert max(story.of("evict", "time"), default=0) < 3600
+
+
+@seeded
+def test_law_10_a_large_task_starts_in_bounded_time(seed):
+    dice = random.Random(seed)
+    pool = mixed_pool(dice)
+    chosen, worklife = dice.choice(pool), dice.choice([0, 1200])
+    large = template("1h", cpu=chosen["cpu"], memory="16Gi", requests=chosen["resources"])
+    groups = [{"name": name, "quota": "50%", "namespaces": [name]} for name in ("lab", "rare")]
+    story = Story(
+        scenario(*pool, duration="2h"),
+        policy(groups=dice.choice([None, groups]), claimWorklife=worklife),
+        *(
+            job(f"small{n}", mixed_pod(dice, dice.randint(200, 1200), cpus=[1]), count=99_999)
+            for n in range(5)
+        ),
+        job("tiny", template(333), count=99_999),
+        job("large", large, namespace="rare", at="5m"),
+    )
+    while story.simulation.step():
+        assert len(story.pool.promises.all()) <= max(1, len(pool) // 10)
+
+    # It waits ten minutes, then for a task to end so that its turn comes, then for those on its machine.
+    assert story.of("start", "time", job="large")[0] <= 300 + 600 + 1200 + 1200 + worklife
+    assert story.of("evict", "time") == []
