@@ -66,9 +66,9 @@ class Taker:
             and all(self._policy_allows(victim) for victim in victims)
         )
 
-    def may_take_from(self, giver: Submitter, *, gain: int) -> bool:
-        """False only if none of the giver's tasks could be evicted for fair share."""
-        if not self._swap_is_fair(Counter({giver: 0 if giver.leaving else 1}), gain):
+    def may_take_from(self, giver: Submitter, *, loss: int, gain: int) -> bool:
+        """False only if none of the giver's tasks of this weight or more could be evicted for fair share."""
+        if not self._swap_is_fair(Counter({giver: loss}), gain):
             return False
         if giver.group is not self.submitter.group or not reads_only_submitters(self._requirements):
             return True

@@ -1,5 +1,6 @@
 """Choosing victims for tasks that no free room can take."""
 
+import math
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
@@ -48,6 +49,10 @@ class _Preemption(Round):
         self._orders: dict[Hashable, _Order] = {}
         self._searches: dict[Hashable, Iterator[Machine]] = {}
         self._takers: dict[Job, Taker] = {}
+        self.with_surplus: set[Machine] = set()
+        """Where victims free more than is promised, so that a further task may need no further victim."""
+        for machine in pool.machines.among(pool.machines.promised):
+            self._note_surplus(machine)
 
     def candidates(self) -> MachineSet:
         """The machines on which this round may evict."""
@@ -75,22 +80,27 @@ class _Preemption(Round):
                 for reservation in [each for each in machine.promises if each.reason is None]:
                     promises.drop(reservation, self.now)
                 promises.make(job, machine, rank, self.now, self.reason, victims)
+                self._note_surplus(machine)
                 return True
         return False
+
+    def _note_surplus(self, machine: Machine) -> None:
+        (self.with_surplus.add if _surplus(machine).cpu else self.with_surplus.discard)(machine)
 
     def _machines_by_victim(self, taker: Taker, order: _Order, among: MachineSet) -> Iterator[Machine]:
         """A machine comes again for as long as it gives room: one large victim can make room for several."""
         tried: set[Machine] = set()
         for attempt in order.attempts:
             machine = attempt.machine
-            if machine not in tried and among >> machine.slot & 1 and self.may_lose(taker, attempt):
+            if machine in tried or (attempt.promised_to and machine not in self.with_surplus):
+                continue
+            while self.may_lose(taker, attempt) and among >> machine.slot & 1:
                 known = machine.promises[-1:]
                 yield machine
                 if machine.promises[-1:] == known:
                     tried.add(machine)
-                while machine.promises[-1:] != known and _surplus(machine).covers(taker.job.requests):
-                    known = machine.promises[-1:]
-                    yield machine
+                if machine in tried or machine not in self.with_surplus:
+                    break
 
     def may_lose(self, taker: Taker, attempt: Attempt) -> bool:
         """A quick test that lets every possible victim through."""
@@ -173,27 +183,41 @@ class _ForFairShare(_Preemption):
 
     def __init__(self, pool: Pool, now: float) -> None:
         super().__init__(pool, now)
-        self._holders = [each for each in pool.submitters.active.values() if each.account.allocated]
-        self._givers: dict[Submitter, tuple[int, set[Submitter]]] = {}
+        self._lightest: dict[Submitter, int] = {}
+        """For each submitter that holds room, the weight of its lightest task."""
+        for attempt in pool.attempts():
+            assert attempt.submitter is not None
+            self._lightest[attempt.submitter] = min(
+                self._lightest.get(attempt.submitter, attempt.weight), attempt.weight
+            )
+        self._givers: set[Submitter] = set()
+        """Those that the job whose turn it is might take from."""
+        self._hopeless: dict[Submitter, int] = {}
+        """The least weight for which a submitter has found nobody to take from."""
 
     def may_serve(self, submitter: Submitter, floor: Floor) -> bool:
-        return (
-            submitter not in self._givers
-            or bool(self._givers[submitter][1])
-            or floor.weight < self._givers[submitter][0]
-        )
+        return floor.weight < self._hopeless.get(submitter, math.inf)
 
     def serve(self, job: Job, match: Match) -> bool:
-        taker, known = self.taker(job), self._givers.get(self.taker(job).submitter)
-        if known and not known[1] and job.weight >= known[0]:
+        if job.submitter is None or job.weight >= self._hopeless.get(job.submitter, math.inf):
             return False
-        givers = {each for each in self._holders if taker.may_take_from(each, gain=job.weight)}
-        self._givers[taker.submitter] = job.weight, givers
-        among = without(match.machines & self.candidates(), self.pool.machines.reserved)
-        return bool(givers) and self.evict(job, match, among)
+        taker = self.taker(job)
+        self._givers = {
+            giver
+            for giver, weight in self._lightest.items()
+            if taker.may_take_from(
+                giver, loss=0 if giver.leaving and self.with_surplus else weight, gain=job.weight
+            )
+        }
+        if not self._givers:
+            self._hopeless[job.submitter] = job.weight
+            return False
+        return self.evict(
+            job, match, without(match.machines & self.candidates(), self.pool.machines.reserved)
+        )
 
     def may_lose(self, taker: Taker, attempt: Attempt) -> bool:
-        return attempt.submitter in self._givers[taker.submitter][1]
+        return attempt.submitter in self._givers
 
 
 def _surplus(machine: Machine) -> Resources:
