@@ -19,6 +19,8 @@ from tests.stories import ROOT
 
 pytestmark = pytest.mark.live
 
+LIFT = "kuntur.dev/lift-quarantine"
+
 
 def clock(seconds):
     return f"{datetime.fromtimestamp(seconds, UTC):%H:%M}"
@@ -143,6 +145,6 @@ def test_a_machine_that_breaks_tasks_is_quarantined_until_it_is_lifted(site):
     assert site.metric("kuntur_machines", state="Quarantined") == 1
     site.await_status("work", running=1, succeeded=1)
 
-    site.cluster.kubectl("annotate", "kmachine", bad, "kuntur.dev/lift-quarantine=true")
+    site.cluster.kubectl("annotate", "kmachine", bad, f"{LIFT}=true")
     site.await_machine(bad, state="Claimed", quarantines=None)
-    eventually(lambda: not site.cluster.get(url_of("machines", name=bad))["metadata"].get("annotations"))
+    eventually(lambda: LIFT not in site.cluster.get(url_of("machines", name=bad))["metadata"]["annotations"])

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import orjson
+
 from kuntur.api.fields import salvage
 from kuntur.api.machine import MachineSpec
 from kuntur.api.names import API_VERSION, LIFT_QUARANTINE_ANNOTATION
@@ -106,8 +108,7 @@ class MachineObjects:
         in_pool = machine is not None and machine.in_pool
         if stored is None:
             if in_pool:
-                body = {"apiVersion": API_VERSION, "kind": "Machine", "metadata": {"name": name}, "spec": {}}
-                await client.create(url_of("machines"), body)
+                await client.create(url_of("machines"), _empty_machine(name))
             return in_pool
         if stored.empty and not in_pool:
             await client.delete(
@@ -125,3 +126,10 @@ class MachineObjects:
         if stored.lifted:
             await client.patch(url, {"metadata": {"annotations": {LIFT_QUARANTINE_ANNOTATION: None}}})
         return status != known
+
+
+def _empty_machine(name: str) -> Object:
+    """Without this annotation, kubectl warns whoever first applies terms to it."""
+    body = {"apiVersion": API_VERSION, "kind": "Machine", "metadata": {"name": name}, "spec": {}}
+    annotations = {"kubectl.kubernetes.io/last-applied-configuration": orjson.dumps(body).decode()}
+    return {**body, "metadata": {"name": name, "annotations": annotations}}
