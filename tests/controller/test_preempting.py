@@ -38,6 +38,7 @@ def lend(site, retirement, cpu=2):
 
 def test_victims_get_their_whole_retirement_and_the_room_goes_to_its_task_across_restarts(site):
     node, owner = lend(site, "12s"), site.add_namespace()
+    site.set_policy(groups=[{"name": "own", "quota": "100%", "acceptSurplus": False, "namespaces": [owner]}])
     site.submit("guest", STUBBORN, count=9)
     guests = site.await_running("guest", 2)
     retired = max(map(started, guests)) + 12

@@ -12,7 +12,7 @@ import yaml
 from kuntur.scheduling.negotiation import negotiate
 from tests.manifests import job, machine, nodes, policy, scenario, template
 from tests.scheduling.playing import SEEDS, play, seeded, unpaused
-from tests.scheduling.worlds import GROUPS, RANKS, World
+from tests.scheduling.worlds import GPU, GROUPS, RANKS, World
 from tests.stories import Story, run
 
 
@@ -152,15 +152,25 @@ def test_each_start_is_the_one_that_a_search_of_everything_finds(seed):
 @seeded
 def test_law_6_backlogged_submitters_hold_their_share_once_room_has_turned_over(seed):
     dice = random.Random(seed)
-    factors = {f"user{n}": dice.choice([500, 1000, 1000, 1500, 4000]) for n in range(dice.randint(2, 6))}
-    machines, cores = dice.randint(2, 20), dice.choice([1, 4, 10])
+    factors = {f"user{n}": dice.choice([500, 1000, 1000, 1500, 4000]) for n in range(dice.randint(2, 7))}
+    pool = [
+        nodes(
+            f"n{n}", cpu=dice.choice([1, 4, 10]), resources={GPU: dice.choice([0, 2])}, labels={"kind": n % 2}
+        )
+        for n in range(dice.randint(4, 20))
+    ]
+    cores, percent, names = sum(each["cpu"] for each in pool), dice.choice([None, 30, 55]), list(factors)
+    # The second side is in no group, and has what the first leaves over.
+    sides = [(names[::2], percent / 100), (names[1::2], 1 - percent / 100)] if percent else [(names, 1)]
+    lent = {"name": "lent", "nodeSelector": {"matchLabels": {"kind": 1}}, "spec": {"ownerIdle": "1m"}}
     story = Story(
-        scenario(nodes(count=machines, cpu=cores), duration="4h"),
-        policy(submitters=[{"name": name, "priorityFactor": each} for name, each in factors.items()]),
-        *(
-            job("work", template("30m"), namespace=name, count=9999, at=dice.randrange(900))
-            for name in factors
+        scenario(*pool, duration="4h"),
+        policy(
+            submitters=[{"name": name, "priorityFactor": each} for name, each in factors.items()],
+            groups=percent and [{"name": "some", "quota": f"{percent}%", "namespaces": names[::2]}],
+            machineClasses=[lent],
         ),
+        *(job("work", template("30m"), namespace=name, count=9999, at=dice.randrange(900)) for name in names),
     )
     turnovers = 0
     while story.simulation.step():
@@ -168,15 +178,17 @@ def test_law_6_backlogged_submitters_hold_their_share_once_room_has_turned_over(
             continue
         story.events.clear()
         turnovers += 1
-        held = {name: len(story.job("work", name).tasks.live) for name in factors}
-        effective = {name: story.pool.accountant.accounts[name].standing * factors[name] for name in factors}
-        level = machines * cores / sum(1 / each for each in effective.values())
-        assert sum(held.values()) == machines * cores
-        for name in factors:
-            share = level / effective[name]
-            assert held[name] <= share + 1
-            # Everyone else's share is rounded up, and each such task comes out of all shares in proportion.
-            assert held[name] >= share - max(1, (len(factors) - 1) * share / (machines * cores)) - 1e-9
+        held = {name: len(story.job("work", name).tasks.live) for name in names}
+        pull = {name: 1 / (story.pool.accountant.accounts[name].standing * factors[name]) for name in names}
+        assert sum(held.values()) == cores
+        for members, part in sides:
+            room = sum(held[name] for name in members)
+            assert abs(room - part * cores) <= 1
+            for name in members:
+                fraction = pull[name] / sum(pull[each] for each in members)
+                assert held[name] <= fraction * room + 1
+                # Everyone else's share is rounded up, and each such task comes out of all the shares.
+                assert held[name] >= fraction * room - max(1, (len(members) - 1) * fraction) - 1e-9
     assert turnovers >= 7
 
 

@@ -109,3 +109,13 @@ def test_one_namespaces_dear_expressions_do_not_hold_up_another(monkeypatch):
 
     story.simulation.run()
     assert len(story.of("start", "job", time=0)) >= 50
+
+
+def test_a_value_that_is_no_number_upsets_no_grouping():
+    terms = {
+        "start": 'real("NaN") * Cpus != RequestCpus',
+        "rank": 'real("NaN")',
+        "attributes": {"Odd": float("nan")},
+    }
+    story = run(scenario(nodes()), machine("farm", **terms), job("a", rank="Odd", requirements="isReal(Odd)"))
+    assert story.of("start", "time") == [0]

@@ -61,6 +61,7 @@ def test_times_as_people_spell_them():
         ),
         ({"windows": [{"to": "25:00"}]}, "spec.windows[0].to: '25:00' is not a time of day"),
         ({"windows": [{"to": "8"}]}, "is not a time of day"),
+        ({"drainBy": "9999-12-31T23:59:59-12:00"}, "not between the years"),
         ({"drainBy": "2026-03-02 18:00"}, "spec.drainBy: 2026-03-02 18:00 has no time zone"),
     ],
 )

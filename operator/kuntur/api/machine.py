@@ -19,13 +19,19 @@ from kuntur.api.fields import (
     Name,
     keyed_by,
 )
-from kuntur.api.times import parse_time
+from kuntur.api.times import LONGEST_SECONDS, parse_time
 from kuntur.api.windows import TimeZone, Window
 
+
+def _parse_deadline(written: object) -> float:
+    at = parse_time(str(written))
+    if not 0 < at < 2 * LONGEST_SECONDS:
+        raise ValueError(f"{written} is not between the years 1970 and 2169")
+    return at
+
+
 State = Literal["Unclaimed", "Claimed", "Retiring", "Owner", "Draining", "Quarantined", "Offline", "Invalid"]
-Time = Annotated[
-    float, BeforeValidator(lambda written: parse_time(str(written))), WithJsonSchema({"type": "string"})
-]
+Time = Annotated[float, BeforeValidator(_parse_deadline), WithJsonSchema({"type": "string"})]
 
 
 class MachineSpec(Model):

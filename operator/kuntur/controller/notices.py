@@ -37,5 +37,5 @@ def restore_promises(
             reasons[key] = StopReason(state.told_to_stop or "")
     for (promise, name), left in victims.items():
         record, machine = jobs.get(promise.partition("/")[0]), pool.machines.by_name.get(name)
-        if record and machine and record.job.wants_room:
+        if record and machine and record.job.needs and record.job in pool.jobs:
             pool.promises.make(record.job, machine, 0, now, reasons[promise, name], left)

@@ -101,7 +101,7 @@ def read_identity(pod: Object) -> Identity | None:
             max(0.0, float(max_runtime)) if max_runtime else None,
             parse_time(metadata["creationTimestamp"]),
         )
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         return None
 
 

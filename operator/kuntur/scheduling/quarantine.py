@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from kuntur.api.times import LONGEST_SECONDS
 from kuntur.scheduling.job import Job
 from kuntur.scheduling.machine import Ban, Machine
 
@@ -66,6 +67,6 @@ def _count(pool: Pool, namespace: str, streak: Streak, failures: int, now: float
     times = earlier.times + 1 if earlier else 1
     seconded = any(ban.until > now for name, ban in machine.bans.items() if name != namespace)
     alone = all(job.owner.namespace == namespace or not job.demand for job in pool.jobs)
-    until = now + terms.duration * 2 ** min(times - 1, _MOST_DOUBLINGS)
+    until = now + min(terms.duration * 2 ** min(times - 1, _MOST_DOUBLINGS), LONGEST_SECONDS)
     machine.bans[namespace] = Ban(until, times, seconded or alone)
     pool.machines.review_now(machine)
