@@ -7,10 +7,11 @@ from kuntur.scheduling.decisions import Decisions
 from kuntur.scheduling.evictions import enforce_terms
 from kuntur.scheduling.keeping import check_promises, signal_victims, start_elsewhere, start_in_freed_room
 from kuntur.scheduling.limits import first_exceeded
+from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.placement import usable
 from kuntur.scheduling.pool import Pool
 from kuntur.scheduling.preemption import evict_for_fair_share, evict_for_rank
-from kuntur.scheduling.reservation import Backfill
+from kuntur.scheduling.reservation import backfill
 from kuntur.scheduling.sharing import reuse_room, serve_favourites, share_room
 from kuntur.scheduling.waiting import explain_waits, next_explanation
 
@@ -22,20 +23,10 @@ def negotiate(pool: Pool, now: float) -> Decisions:
     enforce_terms(pool, now)
     pool.catch_up(now)
     promised = check_promises(pool, now)
-
-    start_in_freed_room(pool, promised, now, reserved=False)
-    _serve_favourites(pool, now)
-    start_in_freed_room(pool, promised, now, reserved=True)
-    while start_elsewhere(pool, now):
-        _serve_favourites(pool, now)
-    reuse_room(pool, now)
-    _line_up(pool, now)
-    share_room(pool, now)
-    _line_up(pool, now)
-    Backfill(pool, now).run()
-
-    _search_for_victims(pool, now)
-    _line_up(pool, now)
+    _serve_promises_and_favourites(pool, promised, now)
+    for step in (reuse_room, share_room, backfill, _search_for_victims):
+        step(pool, now)
+        _line_up(pool, now)
     signal_victims(pool, [*promised, *pool.decisions.machines], now)
     _line_up(pool, now)
     explain_waits(pool, now)
@@ -65,27 +56,27 @@ def _line_up(pool: Pool, now: float) -> None:
                 room.offer(unoffered)
 
 
-def _serve_favourites(pool: Pool, now: float) -> None:
+def _serve_promises_and_favourites(pool: Pool, promised: list[Machine], now: float) -> None:
+    """Room that evictions freed is their task's. A reservation yields to a higher-ranked job."""
+    start_in_freed_room(pool, promised, now, reserved=False)
     _line_up(pool, now)
     serve_favourites(pool, now)
+    start_in_freed_room(pool, promised, now, reserved=True)
+    while start_elsewhere(pool, now):
+        _line_up(pool, now)
+        serve_favourites(pool, now)
 
 
 def _search_for_victims(pool: Pool, now: float) -> None:
     """It is due after any change, and each minute, since priorities and run times move."""
-    searched_at, version = pool.searched
-    if not (
-        pool.submitters.waiting and (pool.policy.preemption.fair_share or pool.machines.evicting_for_rank)
-    ):
+    evicts = pool.policy.preemption.fair_share or pool.machines.evicting_for_rank
+    if not (evicts and pool.submitters.waiting):
         pool.next_search = math.inf
         return
-    if (
-        pool.touched
-        or pool.decisions.machines
-        or version != pool.machines_version
-        or pool.next_search == math.inf
-    ):
+    searched_at, version = pool.searched
+    changed = pool.touched or pool.decisions.machines or version != pool.machines_version
+    if changed or pool.next_search == math.inf:
         pool.next_search = min(pool.next_search, searched_at + _SECONDS_BETWEEN_SEARCHES)
-    _line_up(pool, now)
     if now >= pool.next_search and not pool.machines.room.offered:
         evict_for_rank(pool, now)
         _line_up(pool, now)

@@ -84,9 +84,13 @@ def outranked_reservations(pool: Pool, among: MachineSet, rank: float) -> Iterat
             yield machine.promises[0]
 
 
-class Backfill(Round):
+def backfill(pool: Pool, now: float) -> None:
     """Reserved room goes to a task that must end before the room is expected to be complete."""
+    if pool.machines.reserved:
+        _Backfill(pool, now).run()
 
+
+class _Backfill(Round):
     def __init__(self, pool: Pool, now: float) -> None:
         super().__init__(pool, now)
         reservations = (machine.promises[0] for machine in pool.machines.among(pool.machines.reserved))
