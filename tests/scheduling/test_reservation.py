@@ -74,3 +74,15 @@ def test_it_waits_its_turn_except_on_a_machine_that_prefers_it(rank, reserves):
         WIDE,
     )
     assert story.of("reserve", "job") == ["wide"] * reserves
+
+
+@pytest.mark.parametrize(
+    ("until", "when"), [("19m", "at 2026-03-02T09:20:00Z"), ("21m", "when its tasks end")]
+)
+def test_the_job_says_when_it_expects_to_start_until_that_time_has_passed(until, when):
+    slow, quick = small("slow", "1h", expectedRuntime="20m"), small("quick", "5m", count=99)
+    story = run(scenario(nodes(cpu=2), duration=until), AT_ONCE, slow, quick, WIDE)
+    assert story.job("wide", "rare").wait == (
+        "Reserved",
+        f"farm is reserved for it; expects to start there {when}",
+    )

@@ -23,7 +23,7 @@ def check_promises(pool: Pool, now: float) -> list[Machine]:
         for promise in machine.promises[::-1]:
             if not _stands(pool, promise, now):
                 promises.drop(promise, now)
-        promises.update(machine)
+        promises.update(machine, now)
         if machine.node is None:
             pool.machines.review_now(machine)
     pool.machines.unsettled = {}
@@ -76,7 +76,7 @@ def signal_victims(pool: Pool, machines: list[Machine], now: float) -> None:
             for victim in promise.victims:
                 pool.stop(victim, promise.reason)
             promise.machine.promises.sort(key=lambda each: not each.signalled)
-            promises.update(promise.machine)
+            promises.update(promise.machine, now)
 
 
 def _is_matched(pool: Pool, promise: Promise) -> bool:

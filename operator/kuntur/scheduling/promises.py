@@ -54,12 +54,12 @@ class Promises:
         self._pool.note_served(promise, now)
         if reason is None:
             self._pool.decisions.reservations.append(promise)
-        self.update(machine)
+        self.update(machine, now)
 
     def drop(self, promise: Promise, now: float) -> None:
         """Victims that another promise counts on pass to it. The others stop retiring."""
         self._remove(promise, now)
-        self.update(promise.machine)
+        self.update(promise.machine, now)
 
     def keep(self, promise: Promise, machine: Machine, now: float) -> None:
         """Start its task on this machine, unless a limit was lowered meanwhile."""
@@ -68,7 +68,7 @@ class Promises:
         self._remove(promise, now)
         if job.vacancies > 0 and not first_exceeded(job.takes):
             self._pool.start(job, machine, now)
-        self.update(promise.machine)
+        self.update(promise.machine, now)
 
     def _remove(self, promise: Promise, now: float) -> None:
         machine, job = promise.machine, promise.job
@@ -96,7 +96,7 @@ class Promises:
         self._pool.submitters.charge_leaving(victim, -1)
         self._pool.give_notice(victim, None)
 
-    def update(self, machine: Machine) -> None:
+    def update(self, machine: Machine, now: float) -> None:
         """Spare the victims that are not needed, and work out what is kept back and until when."""
         pool, promises = self._pool, machine.promises
         wanted = total(promise.requests for promise in promises)
@@ -104,16 +104,17 @@ class Promises:
             if not victim.stopping and coming_free(machine).less(victim.requests).covers(wanted):
                 self.spare(victim)
         for promise in promises:
-            self._set_times(promise, awaited_by(promise))
+            self._set_times(promise, now)
         pool.machines.keep_back(machine, total(kept_for(promise) for promise in promises))
         pool.decisions.machines[machine] = None
 
-    def _set_times(self, promise: Promise, awaited: list[Attempt]) -> None:
+    def _set_times(self, promise: Promise, now: float) -> None:
         job, known = promise.job, promise.ready_at
         assert job is not None
         if promise.reason is None:
-            promise.ready_at, _ = room_expected(promise.machine, promise.requests) or (math.inf, 0)
-        elif awaited:
+            expected, _ = room_expected(promise.machine, promise.requests) or (math.inf, 0)
+            promise.ready_at = expected if expected > now else math.inf  # an estimate was too low
+        elif awaited := awaited_by(promise):
             if not promise.signalled:
                 retired_at = max((each.retired_at for each in awaited if not each.stopping), default=0)
                 promise.signal_at = max(retired_at, promise.made_at)

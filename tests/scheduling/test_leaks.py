@@ -1,0 +1,46 @@
+"""What only a real cluster does to a pool: Jobs and nodes vanish at any moment."""
+
+import random
+from functools import partial
+
+from kuntur.scheduling.resources import Resources
+from tests.scheduling.playing import seeded
+from tests.scheduling.worlds import World
+from tests.stories import Story
+
+
+@seeded
+def test_once_every_job_is_gone_nothing_is_charged_promised_or_kept(seed):
+    dice, story = random.Random(seed), Story(*World(seed).manifests)
+    simulation, pool = story.simulation, story.pool
+
+    def delete_a_job():
+        waiting = [promise.job for promise in pool.promises.all()] or list(pool.jobs)
+        if waiting:
+            pool.remove_job(dice.choice(waiting), simulation.now)
+
+    def replace_a_node(at):
+        machine = dice.choice([promise.machine for promise in pool.promises.all()] or pool.machines.by_slot)
+        simulation.at(at + 1, partial(pool.machines.set_node, machine.name, machine.node))
+        pool.machines.set_node(machine.name, None)
+
+    def delete_everything():
+        for job in list(pool.jobs):
+            pool.remove_job(job, simulation.now)
+        for machine in list(pool.machines.by_name.values()):
+            simulation.at(5001, partial(pool.machines.set_node, machine.name, machine.node))
+            pool.machines.set_node(machine.name, None)
+
+    for at in dice.sample(range(7, 3600, 30), 8):
+        simulation.at(at, partial(replace_a_node, at) if dice.random() < 0.5 else partial(delete_a_job))
+    simulation.at(5000, delete_everything)
+    while simulation.step() and simulation.now < simulation.start + 5001:
+        pass
+
+    submitters = pool.submitters
+    assert (submitters.active, submitters.waiting, pool.promises.all()) == ({}, {}, [])
+    assert {(each.used, each.kept) for each in pool.machines.by_name.values()} == {(Resources(), Resources())}
+    accounts = [*pool.accountant.accounts.values(), *pool.group_accountant.accounts.values()]
+    assert {each.allocated for each in accounts} == {0}
+    assert all(each.allocated == each.leaving == 0 for each in submitters.groups.by_name.values())
+    assert submitters.licences["matlab"].taken == 0
