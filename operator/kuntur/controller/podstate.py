@@ -19,7 +19,12 @@ from kuntur.scheduling.resources import Resources
 # Beside StopReason, these are the reasons with which a pod that has not started is told to stop.
 MACHINE_REFUSED = "MachineRefused"
 CANNOT_START = "CannotStart"
+
+# The reasons given to a stop that someone else brought about.
 DELETED = "Deleted"
+DISRUPTED = "Disrupted"
+
+TERMINAL_PHASES = ("Succeeded", "Failed")
 
 IMAGE_TROUBLE = "ImageUnavailable"
 CONFIG_TROUBLE = "MissingDependency"
@@ -73,7 +78,7 @@ class PodState:
 
 
 def is_terminal(pod: Object) -> bool:
-    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    return pod.get("status", {}).get("phase") in TERMINAL_PHASES
 
 
 def has_finalizer(pod: Object) -> bool:
@@ -183,7 +188,7 @@ def _disruption(pod: Object, state: PodState, conditions: dict[str, Object]) -> 
     if target := _true(conditions, "DisruptionTarget"):
         by_kubelet = target.get("reason") == "TerminationByKubelet"
         if by_kubelet or not _ended_before(state, target.get("lastTransitionTime")):
-            return "Disrupted"
+            return DISRUPTED
     # The kubelet's own, final deletion moves the timestamp, so it cannot tell whether a failure came first.
     return DELETED if state.deleting and state.phase != "Succeeded" else None
 

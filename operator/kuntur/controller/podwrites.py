@@ -15,6 +15,7 @@ from kuntur.controller.podstate import (
     IMAGE_TROUBLE,
     MACHINE_REFUSED,
     NOTICE_KEYS,
+    TERMINAL_PHASES,
     UNSCHEDULABLE,
     PodState,
 )
@@ -79,7 +80,7 @@ class PodWrites:
                 self.trim(record)
             else:
                 task.unwanted = True
-        elif state and state.deleting and not state.has_finalizer and state.phase in ("Succeeded", "Failed"):
+        elif state and state.deleting and not state.has_finalizer and state.phase in TERMINAL_PHASES:
             task.unwanted = True  # a DELETE whose client died half-way marks the pod and leaves it there
         if task.unwanted or (state and state.has_finalizer):
             self.reconcile(task)

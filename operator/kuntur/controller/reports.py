@@ -7,13 +7,14 @@ from kuntur.api.names import RETIRES_AT_ANNOTATION, RETIRING_FOR_ANNOTATION
 from kuntur.controller.events import Events
 from kuntur.controller.metrics import Metrics
 from kuntur.controller.notices import annotations_for
+from kuntur.controller.podstate import DELETED, DISRUPTED
 from kuntur.controller.podwrites import STOP_MESSAGES
 from kuntur.controller.records import JobRecord
 from kuntur.scheduling.holdings import Attempt
 from kuntur.scheduling.outcomes import Ending, Outcome
 from kuntur.scheduling.resources import WEIGHT_UNIT
 
-_BY_OTHERS = {"Deleted": "its pod was deleted", "Disrupted": "Kubernetes evicted its pod"}
+_BY_OTHERS = {DELETED: "its pod was deleted", DISRUPTED: "Kubernetes evicted its pod"}
 _EVICTIONS = {**{str(reason): words for reason, words in STOP_MESSAGES.items()}, **_BY_OTHERS}
 
 
@@ -46,7 +47,7 @@ class Reports:
         match outcome:
             case Outcome.EVICTED:
                 # Anyone who may write a pod's status could make up a reason, and with it a series.
-                reason = ending.told_to_stop if ending.told_to_stop in _EVICTIONS else "Disrupted"
+                reason = ending.told_to_stop if ending.told_to_stop in _EVICTIONS else DISRUPTED
                 self._metrics.evictions.labels(reason).inc()
                 self._metrics.evicted_work.inc(attempt.weight / WEIGHT_UNIT * _ran(attempt))
                 self._events.note(record, "Evicted", f"{task} was stopped: {_EVICTIONS[reason or '']}")

@@ -36,18 +36,17 @@ class Reserver:
             and (self._below_cap() or outranks)
         )
 
-    def reserve(self, job: Job, match: Match, among: MachineSet, *, outranks: bool = False) -> bool:
-        """With `outranks`, it may also take the place of a job that the machine ranks lower."""
-        pool, machines = self._pool, self._pool.machines
+    def reserve(self, job: Job, match: Match, among: MachineSet, *, rank: float | None = None) -> bool:
+        """Given the rank that these machines give it, it may also take the place of a lower-ranked job."""
+        pool, machines, outranks = self._pool, self._pool.machines, rank is not None
         if not (job.submitter and self.may_try(job.submitter, job.waiting_since or 0, outranks=outranks)):
             return False
         could_use = usable(pool, job, match.machines & machines.open, self._now)
         choices = (
             list(machines.among(without(among & could_use, machines.promised))) if self._below_cap() else []
         )
-        if outranks:
-            ranked = machines.among(among & could_use & machines.reserved)
-            choices += [each for each in ranked if each.promises[0].rank < match.rank_by(each)]
+        if rank is not None:
+            choices += [each.machine for each in outranked_reservations(pool, among & could_use, rank)]
         passed_over = choices and any(_passed_over(job, machine) for machine in machines.among(could_use))
         machine = self._soonest(job, choices) if passed_over else None
         if machine is None:

@@ -31,9 +31,9 @@ def serve_favourites(pool: Pool, now: float) -> None:
 
 def favourites(pool: Pool, among: MachineSet, now: float) -> list[tuple[float, list[Job]]]:
     """For each rank above 0, from the highest, the waiting jobs that one of these machines gives it."""
-    census = _Census(pool, now, among)
-    census.run()
-    return sorted(census.by_rank.items(), reverse=True)
+    survey = _RankSurvey(pool, now, among)
+    survey.run()
+    return sorted(survey.by_rank.items(), reverse=True)
 
 
 def reuse_room(pool: Pool, now: float) -> None:
@@ -80,7 +80,7 @@ class _Share(Round):
         return self._most is None or self._most.covers(requests)
 
 
-class _Census(Round):
+class _RankSurvey(Round):
     """Serves nobody, and notes the ranks."""
 
     def __init__(self, pool: Pool, now: float, among: MachineSet) -> None:
@@ -122,13 +122,14 @@ class _Favourites(Round):
             pool.start(job, machine, now)
             return True
         fits_elsewhere = best_machine(pool, job, match, usable(pool, job, match.machines & offered, now))
-        return not fits_elsewhere and self._reserver.reserve(job, match, welcoming, outranks=True)
+        return not fits_elsewhere and self._reserver.reserve(job, match, welcoming, rank=self._rank)
 
 
 class _Reuse(Round):
     def __init__(self, pool: Pool, now: float, freed: Reusable) -> None:
         super().__init__(pool, now)
         self._freed = freed
+        # Several small tasks may follow one large one, so its one pod is no limit.
         self._left = freed.requests._replace(pods=freed.requests.pods + 999)
 
     def goes_on(self) -> bool:
