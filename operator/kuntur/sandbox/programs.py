@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import rattler
@@ -22,7 +22,7 @@ _FAILURES = (OSError, exceptions.GatewayError, exceptions.SolverError, exception
 
 async def install(say: Callable[[str], None]) -> Path:
     """The folder that holds the programs."""
-    cache = _cache()
+    cache = cache_folder()
     programs = cache / f"kubernetes-{KUBERNETES}-etcd-{ETCD}"
     if _complete(programs):
         return programs
@@ -39,7 +39,7 @@ async def install(say: Callable[[str], None]) -> Path:
     return programs
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kuntur").absolute()
 
 
@@ -47,16 +47,21 @@ def _complete(programs: Path) -> bool:
     return all((programs / name).exists() for name in _PROGRAMS)
 
 
+async def fetch(packages: Sequence[str], prefix: Path, scratch: Path) -> None:
+    """Install packages of conda-forge under `prefix`. What is left in `scratch` can be deleted."""
+    records = await rattler.solve(
+        [_CHANNEL],
+        packages,
+        gateway=rattler.Gateway(cache_dir=scratch / "index", show_progress=True),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=scratch / "packages", show_progress=True)
+
+
 async def _download(scratch: Path, programs: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     try:
-        records = await rattler.solve(
-            [_CHANNEL],
-            _PACKAGES,
-            gateway=rattler.Gateway(cache_dir=scratch / "index", show_progress=True),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, scratch / "prefix", cache_dir=scratch / "packages", show_progress=True)
+        await fetch(_PACKAGES, scratch / "prefix", scratch)
         _keep(scratch / "prefix" / "bin", programs)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,39 @@
+"""Programs that only the tests need."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from kuntur.sandbox.programs import KUBERNETES, cache_folder, fetch
+
+_PACKAGES = {
+    "helm": "kubernetes-helm==4.2.0",
+    "kubelet": f"kubernetes-node=={KUBERNETES}",
+    "postgres": "postgresql==18.6",
+}
+
+
+def program(name):
+    """From conda-forge, kept beside the sandbox's. The rest of its package is in the same folder."""
+    prefix = cache_folder() / _PACKAGES[name].replace("==", "-")
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
+                asyncio.run(fetch([_PACKAGES[name]], prefix, Path(scratch)))
+            (prefix / "complete").touch()
+    return prefix / "bin" / name
+
+
+def system_program(name):
+    """From Debian, where `.ci/run` gets it. Without it a test fails in CI, and is skipped elsewhere."""
+    if found := shutil.which(name):
+        return Path(found)
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; see .ci/run")
