@@ -1,0 +1,76 @@
+{{- /* After the operator has gone, and its rights with it, nobody else would remove our finalizer from pods. */}}
+{{- define "kuntur.afterUninstall" -}}
+annotations:
+  helm.sh/hook: post-delete
+  helm.sh/hook-weight: {{ quote . }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "kuntur.metadata" (list . "cleanup") | nindent 2 }}
+  {{- include "kuntur.afterUninstall" 0 | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "kuntur.clusterMetadata" (list . "cleanup") | nindent 2 }}
+  {{- include "kuntur.afterUninstall" 0 | nindent 2 }}
+rules:
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "kuntur.clusterMetadata" (list . "cleanup") | nindent 2 }}
+  {{- include "kuntur.afterUninstall" 1 | nindent 2 }}
+{{ include "kuntur.grant" (list . "ClusterRole" "cleanup") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "kuntur.metadata" (list . "cleanup") | nindent 2 }}
+  {{- include "kuntur.afterUninstall" 0 | nindent 2 }}
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [kuntur-leader]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "kuntur.metadata" (list . "cleanup") | nindent 2 }}
+  {{- include "kuntur.afterUninstall" 1 | nindent 2 }}
+{{ include "kuntur.grant" (list . "Role" "cleanup") }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {{- include "kuntur.metadata" (list . "cleanup") | nindent 2 }}
+  {{- include "kuntur.afterUninstall" 2 | nindent 2 }}
+spec:
+  backoffLimit: 2
+  # A Job that failed stays for its log, but must not start late, beside a later install.
+  activeDeadlineSeconds: 280
+  ttlSecondsAfterFinished: 3600
+  template:
+    metadata:
+      labels: {{- include "kuntur.labels" . | nindent 8 }}
+        app.kubernetes.io/component: cleanup
+    spec:
+      {{- include "kuntur.pod" (list . "cleanup") | nindent 6 }}
+      {{- include "kuntur.placement" .Values | indent 6 }}
+      restartPolicy: Never
+      containers:
+      - name: cleanup
+        {{- include "kuntur.container" . | nindent 8 }}
+        args: [cleanup, --finalizers-only, "--namespace={{ .Release.Namespace }}"]
+        {{- with .Values.extraEnv }}
+        env: {{ toJson . }}
+        {{- end }}
+        resources: {{ .Values.resources | default dict | toJson }}
+        securityContext: {{- include "kuntur.confined" . | nindent 10 }}
+        volumeMounts:
+        - {name: tmp, mountPath: /tmp}
+      volumes:
+      - {name: tmp, emptyDir: {}}

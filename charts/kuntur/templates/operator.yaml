@@ -1,0 +1,100 @@
+{{- $address := .Values.metrics.address }}
+{{- $everywhere := has $address (list "0.0.0.0" "::") }}
+{{- if not (or $everywhere .Values.hostNetwork) }}
+{{- fail (printf "metrics.address: the kubelet cannot probe %s inside a pod; use 0.0.0.0 or ::, or set hostNetwork" $address) }}
+{{- end }}
+{{- $endpoint := dict "port" "metrics" }}
+{{- if not $everywhere }}
+{{- $_ := set $endpoint "host" $address }}
+{{- end }}
+{{- $labels := include "kuntur.operatorLabels" . | fromYaml -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "kuntur.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kuntur.labels" . | nindent 4 }}
+    app.kubernetes.io/component: operator
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{ toJson $labels }}
+  # No surge: on the host's network an extra pod may find no node with its port free.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  template:
+    metadata:
+      labels: {{ merge dict $labels (include "kuntur.labels" . | fromYaml) (.Values.podLabels | default dict) | toJson }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      {{- include "kuntur.pod" (list . "operator") | nindent 6 }}
+      {{- include "kuntur.placement" .Values | indent 6 }}
+      topologySpreadConstraints:
+      {{- range .Values.topologySpreadConstraints }}
+      - {{ merge dict . (dict "labelSelector" (dict "matchLabels" $labels)) | toJson }}
+      {{- else }}
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels: {{ toJson $labels }}
+      {{- end }}
+      containers:
+      - name: operator
+        {{- include "kuntur.container" . | nindent 8 }}
+        args:
+        - operator
+        - --namespace={{ .Release.Namespace }}
+        - "--metrics-address={{ $address }}"
+        - --metrics-port={{ .Values.metrics.port }}
+        {{- with .Values.extraEnv }}
+        env: {{ toJson . }}
+        {{- end }}
+        ports:
+        - {name: metrics, containerPort: {{ .Values.metrics.port }}}
+        startupProbe:
+          httpGet: {{ merge (dict "path" "/healthz") $endpoint | toJson }}
+          periodSeconds: 2
+          timeoutSeconds: 2
+          failureThreshold: 90
+        # The scheduling thread answers these, so a long cycle delays them.
+        livenessProbe:
+          httpGet: {{ merge (dict "path" "/healthz") $endpoint | toJson }}
+          periodSeconds: 10
+          timeoutSeconds: 10
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {{ merge (dict "path" "/readyz") $endpoint | toJson }}
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources: {{ .Values.resources | default dict | toJson }}
+        securityContext: {{- include "kuntur.confined" . | nindent 10 }}
+        volumeMounts:
+        - {name: tmp, mountPath: /tmp}
+      volumes:
+      - {name: tmp, emptyDir: {}}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "kuntur.metadata" (list . "metrics") | nindent 2 }}
+    app.kubernetes.io/component: operator
+spec:
+  # Each replica is scraped by itself, and above all when it is unwell.
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {{ toJson $labels }}
+  ports:
+  - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics}
+{{- if .Values.podDisruptionBudget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "kuntur.metadata" (list . "operator") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{ toJson $labels }}
+{{- end }}

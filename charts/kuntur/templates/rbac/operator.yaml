@@ -1,0 +1,72 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "kuntur.metadata" (list . "operator") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "kuntur.clusterMetadata" (list . "operator") | nindent 2 }}
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch, patch]  # patch is for the taint of a dedicated host
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get]  # for itemsFrom
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, create, update]  # only an Event says that a volume is missing
+- apiGroups: [kuntur.dev]
+  resources: [jobs]
+  verbs: [get, list, watch, create, delete]
+- apiGroups: [kuntur.dev]
+  resources: [workflows]
+  verbs: [get, list, watch, delete]
+- apiGroups: [kuntur.dev]
+  resources: [machines]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [kuntur.dev]
+  resources: [policies]
+  verbs: [get, list, watch]
+- apiGroups: [kuntur.dev]
+  resources: [jobs/status, workflows/status, machines/status, policies/status]
+  verbs: [patch]
+# Clusters with OwnerReferencesPermissionEnforcement ask for this of whoever sets blockOwnerDeletion.
+- apiGroups: [kuntur.dev]
+  resources: [jobs/finalizers, workflows/finalizers]
+  verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "kuntur.clusterMetadata" (list . "operator") | nindent 2 }}
+{{ include "kuntur.grant" (list . "ClusterRole" "operator") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "kuntur.metadata" (list . "operator") | nindent 2 }}
+rules:
+# RBAC cannot narrow `create` by name.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [kuntur-accounts, kuntur-policy]
+  verbs: [update]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [list, watch, create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [kuntur-leader]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "kuntur.metadata" (list . "operator") | nindent 2 }}
+{{ include "kuntur.grant" (list . "Role" "operator") }}
