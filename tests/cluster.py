@@ -109,6 +109,10 @@ class Cluster:
     def close(self) -> None:
         _wait(self._loop, self._client.__aexit__())
 
+    def run(self, call: Coroutine[object, object, T]) -> T:
+        """In the background loop."""
+        return _wait(self._loop, call)
+
     def kubectl(
         self, *args: str, stdin: str | None = None, check: bool = True
     ) -> subprocess.CompletedProcess[str]:
@@ -139,14 +143,17 @@ class Cluster:
         _wait(self._loop, self._client.delete(url, options))
 
     @contextmanager
-    def witness(self, url: str) -> Iterator[dict[str, Object]]:
+    def witness(
+        self, url: str, changed: Callable[[Object], None] = id, gone: Callable[[str], None] = id
+    ) -> Iterator[dict[str, Object]]:
         """By UID, the last state of every object that is there at some time."""
         seen: dict[str, Object] = {}
 
         def note(item: Object) -> None:
             seen[item["metadata"]["uid"]] = item
+            changed(item)
 
-        watch = Watch(self._client, url, changed=note, gone=lambda _: None)
+        watch = Watch(self._client, url, changed=note, gone=gone)
         watching = asyncio.run_coroutine_threadsafe(watch.run(), self._loop)
         try:
             _wait(self._loop, watch.listed.wait())
@@ -177,14 +184,19 @@ class Cluster:
         _wait(self._loop, self.plane.add_nodes(nodes))
         return [node["metadata"]["name"] for node in nodes]
 
-    def start_operator(self, *options: str, namespace: str = OPERATOR_NAMESPACE) -> Operator:
-        """Makes the namespace if need be, and waits for /readyz."""
+    def start_operator(
+        self, *options: str, namespace: str = OPERATOR_NAMESPACE, elected: bool = False, wait: bool = True
+    ) -> Operator:
+        """Makes the namespace if need be, and waits for /readyz. Unless `elected`, it leads at once."""
         _wait(self._loop, self.plane.add_namespace(namespace))
+        if not elected:
+            _wait(self._loop, self.plane.free_lease(namespace))
         name = f"operator-{next(self._numbers)}"
         port = self.plane.start_operator(namespace, name, *options)
         operator = Operator(port, self.plane.folder.log(name), name, self.plane.processes)
         try:
-            _wait(self._loop, self.plane.await_operator(port, name))
+            if wait:
+                _wait(self._loop, self.plane.await_operator(port, name))
         except BaseException:
             operator.kill()
             raise

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import pytest
 
 from tests.cluster import Cluster, running_cluster
+from tests.controller.site import Site
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +11,23 @@ def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     """A real control plane with our CRDs and the node emulator, but no nodes and no operator."""
     with running_cluster(tmp_path_factory.mktemp("cluster")) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def own_cluster(tmp_path_factory):
+    """An operator schedules on every node, so these tests share their control plane with no others."""
+    with running_cluster(tmp_path_factory.mktemp("operated")) as cluster:
+        operators = []
+        yield cluster, operators
+        for operator in operators:
+            operator.kill()
+
+
+@pytest.fixture
+def site(own_cluster):
+    cluster, operators = own_cluster
+    site = Site(cluster, operators)
+    first, offset = len(operators) - 1, len(site.operator.log.read_text())
+    yield site
+    site.clear()
+    assert "Traceback" not in "".join(each.log.read_text() for each in operators[first:])[offset:]

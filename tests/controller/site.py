@@ -28,8 +28,9 @@ class Site:
     def operator(self):
         return self.operators[-1]
 
-    def start_operator(self, *options):
-        self.operators.append(self.cluster.start_operator(*options))
+    def start_operator(self, *options, **how):
+        self.operators.append(self.cluster.start_operator(*options, **how))
+        return self.operator
 
     def restart_operator(self):
         self.operator.kill()
@@ -116,18 +117,20 @@ class Site:
         selector = f"involvedObject.kind=Job,involvedObject.name={job},reason={reason}"
         return self.cluster.list(path("events", self.namespace), fieldSelector=selector)
 
-    def http(self, route):
+    def http(self, route, operator=None):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(f"http://127.0.0.1:{self.operator.port}{route}", timeout=10) as reply:
+            with direct.open(
+                f"http://127.0.0.1:{(operator or self.operator).port}{route}", timeout=10
+            ) as reply:
                 return reply.status, reply.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
 
-    def metric(self, name, **labels):
+    def metric(self, name, operator=None, **labels):
         samples = (
             each
-            for family in text_string_to_metric_families(self.http("/metrics")[1])
+            for family in text_string_to_metric_families(self.http("/metrics", operator)[1])
             for each in family.samples
         )
         return next((each.value for each in samples if (each.name, each.labels) == (name, labels)), None)

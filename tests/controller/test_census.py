@@ -6,13 +6,17 @@ import time
 import pytest
 
 from kuntur.controller.census import Census
-from kuntur.controller.endpoints import stuck_parts
 from kuntur.controller.loop import Operator
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import url_of
+from kuntur.kube.lease import Lease
 from tests.manifests import machine
 
 pytestmark = pytest.mark.live
+
+
+def runtime(client, patience):
+    return Runtime(client, "default", patience, Lease(client, "default"))
 
 
 class Follower:
@@ -36,7 +40,7 @@ def test_a_missed_deletion_is_made_up_for_and_a_missed_object_is_waited_for(clus
     async def story():
         async with cluster.plane.client() as client, asyncio.timeout(30):
             follower = Follower()
-            census = Census(Runtime(client, "default", patience=3), "machines", follower)
+            census = Census(runtime(client, patience=3), "machines", follower)
             census.note(None, deleted)
             running = asyncio.create_task(census.run())
             await follower.forgot.wait()
@@ -55,11 +59,11 @@ def test_a_missed_deletion_is_made_up_for_and_a_missed_object_is_waited_for(clus
 
 
 def test_a_loop_that_has_stopped_cycling_is_named_as_stuck(cluster):
-    operator = Operator(Runtime(cluster.plane.client(), "default", patience=100))
+    operator = Operator(runtime(cluster.plane.client(), patience=100))
     operator.runtime.loaded.set()
-    assert stuck_parts(operator) == []
+    assert operator.stuck_parts() == []
 
     operator.looped_at = time.monotonic() - 200
 
-    (line,) = stuck_parts(operator)
+    (line,) = operator.stuck_parts()
     assert line.startswith("the negotiation loop has been stuck for 20")

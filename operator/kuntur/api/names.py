@@ -4,6 +4,7 @@ GROUP = "kuntur.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 POLICY_NAME = "default"
+LEADER_LEASE = "kuntur-leader"
 
 JOB_LABEL = f"{GROUP}/job"
 INDEX_LABEL = f"{GROUP}/index"

@@ -1,11 +1,10 @@
 """An agent's report on its machine's owner, as the Lease that carries it."""
 
 import math
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from kuntur.api.names import GROUP
-from kuntur.api.times import parse_time
+from kuntur.api.times import format_micro_time, parse_time
 
 LEASES = "coordination.k8s.io/v1"
 AGENT_LABEL = f"{GROUP}/agent"
@@ -38,7 +37,7 @@ def build_lease(report: Report) -> dict[str, Any]:
         "spec": {
             "holderIdentity": report.node,
             "leaseDurationSeconds": report.lasts,
-            "renewTime": datetime.fromtimestamp(report.sent_at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            "renewTime": format_micro_time(report.sent_at),
         },
     }
 

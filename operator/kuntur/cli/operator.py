@@ -1,4 +1,4 @@
-"""`kuntur operator` and `kuntur crds`."""
+"""`kuntur operator`, `kuntur cleanup` and `kuntur crds`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,7 @@ def operator(
     namespace: Annotated[
         str | None,
         typer.Option(
-            "--namespace", "-n", help="Where the accounts are saved. Default: the pod's or context's."
+            "--namespace", "-n", help="Where its Lease and accounts are. Default: the pod's or context's."
         ),
     ] = None,
     context: Context = None,
@@ -35,6 +35,27 @@ def operator(
     connection = connect(context=context)
     asyncio.run(
         run(connection, namespace=namespace, address=metrics_address, port=metrics_port, patience=stuck_after)
+    )
+
+
+def cleanup(
+    namespace: Annotated[
+        str | None,
+        typer.Option("--namespace", "-n", help="The operator's. Default: the one that has its Lease."),
+    ] = None,
+    finalizers_only: Annotated[
+        bool, typer.Option("--finalizers-only", help="Keep the taints and the saved accounts.")
+    ] = False,
+    context: Context = None,
+) -> None:
+    """After the operator has stopped, remove its finalizers, its taints and its saved state."""
+    import asyncio
+
+    from kuntur.controller.cleanup import clean_up
+    from kuntur.kube.connection import connect
+
+    asyncio.run(
+        clean_up(connect(context=context), namespace=namespace, everything=not finalizers_only, say=print)
     )
 
 

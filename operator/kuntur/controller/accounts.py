@@ -10,7 +10,7 @@ from kuntur.controller.writes import Lane
 from kuntur.kube.client import Object
 from kuntur.scheduling.accountant import Accountant
 
-_SECONDS_APART = 30.0
+_SECONDS_APART = 15.0
 _MOST_BYTES = {"accounts": 800_000, "groups": 200_000}
 """A ConfigMap holds 1 MiB. The accounts that do not fit are those that are nearest to a newcomer's."""
 _BYTES_BESIDE_NAME = 80
@@ -38,7 +38,7 @@ class Accounts:
             for book, accountant in self._accountants.items():
                 accountant.restore(loaded.books[book], min(loaded.saved_at, time.time()))
             self._last = self._loaded = None
-        self._save_later()
+        self._save_after(0)  # or an operator that keeps dying young would never save
 
     async def save(self) -> None:
         pool, now = self._runtime.pool, time.time()
@@ -49,12 +49,12 @@ class Accounts:
             await self._saved.save({"savedAt": format_time(now), **books})
             self._last = books
 
-    def _save_later(self) -> None:
-        self._runtime.writes.submit(Lane("saving accounts"), self, self._keep_saving, _SECONDS_APART)
+    def _save_after(self, seconds: float) -> None:
+        self._runtime.writes.submit(Lane("saving accounts"), self, self._keep_saving, seconds)
 
     async def _keep_saving(self) -> None:
         await self.save()
-        self._save_later()
+        self._save_after(_SECONDS_APART)
 
 
 def _written(accountant: Accountant, room: int) -> Object:

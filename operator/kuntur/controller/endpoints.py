@@ -1,6 +1,5 @@
 """/metrics, /healthz and /readyz. They are served by the scheduling thread, so they stall when it does."""
 
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,17 +8,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from kuntur.controller.loop import Operator
 from kuntur.errors import UserError
-
-
-def stuck_parts(operator: Operator) -> list[str]:
-    """A line for each part that has not shown for too long that it works."""
-    signs = {f"the watch of {source.url}": source.heard_at for source in operator.sources}
-    if operator.runtime.loaded.is_set():
-        signs["the negotiation loop"] = operator.looped_at
-    now, patience = time.monotonic(), operator.runtime.patience
-    return [
-        f"{part} has been stuck for {now - at:.0f} s" for part, at in signs.items() if now - at > patience
-    ]
 
 
 @asynccontextmanager
@@ -32,11 +20,12 @@ async def serve(operator: Operator, address: str, port: int) -> AsyncIterator[No
         return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def health(_: web.Request) -> web.Response:
-        return verdict(stuck_parts(operator))
+        return verdict(operator.stuck_parts())
 
     async def readiness(_: web.Request) -> web.Response:
-        loading = [] if operator.runtime.loaded.is_set() else ["still reading the cluster"]
-        return verdict(loading + stuck_parts(operator))
+        # A standby is ready, or a rolling update would wait for it for ever.
+        ready = operator.runtime.loaded.is_set() or operator.runtime.lease.rival
+        return verdict(([] if ready else ["still reading the cluster"]) + operator.stuck_parts())
 
     app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", health), web.get("/readyz", readiness)])

@@ -27,8 +27,10 @@ _ADMISSION_SECONDS = 10.0
 class Operator:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.metrics: Metrics = Metrics(runtime, lambda: (each.job for each in self._jobs.records.values()))
         self._terms = terms = Terms(runtime)
+        self.metrics: Metrics = Metrics(
+            runtime, lambda: (each.job for each in self._jobs.records.values()), terms.policy.is_valid
+        )
         events = Events(runtime)
         self._reports = Reports(events, self.metrics, terms.machines.report)
         self._jobs = Jobs(runtime, terms, events, self._reports)
@@ -36,6 +38,23 @@ class Operator:
         self.censuses = {"jobs": Census(runtime, "jobs", self._jobs), **terms.censuses}
         self.sources: list[Watch | Census] = [*self.censuses.values(), *terms.watches, self._jobs.pods.watch]
         self.looped_at = time.monotonic()
+        self._led_since: float | None = None
+
+    def begin_term(self) -> None:
+        self._led_since = time.monotonic()
+
+    def stuck_parts(self) -> list[str]:
+        """A line for each part that has not shown for too long that it works."""
+        if self._led_since is None:
+            signs = {"the election": self.runtime.lease.heard_at}
+        else:
+            signs = {f"the watch of {each.url}": max(each.heard_at, self._led_since) for each in self.sources}
+        if self.runtime.loaded.is_set():
+            signs["the negotiation loop"] = self.looped_at
+        now, patience = time.monotonic(), self.runtime.patience
+        return [
+            f"{part} has been stuck for {now - at:.0f} s" for part, at in signs.items() if now - at > patience
+        ]
 
     async def load_saved(self) -> None:
         await self._terms.policy.load()
@@ -58,7 +77,7 @@ class Operator:
 
     async def close(self) -> None:
         await self.runtime.writes.close()
-        if self.runtime.loaded.is_set():
+        if self.runtime.leading:
             try:
                 await asyncio.wait_for(self._accounts.save(), 5)
             except (ApiError, TimeoutError) as error:
@@ -72,6 +91,7 @@ class Operator:
             await asyncio.sleep(0.05)
         self._accounts.resume()
         restore_promises(self.runtime.pool, self._jobs.records, adopted, time.time())
+        self.looped_at = time.monotonic()
         self.runtime.loaded.set()
         for task, _ in adopted:
             if task.attempt and task.state and task.state.notice:

@@ -30,10 +30,13 @@ _GROUP_GAUGES = {**_SHARE_GAUGES, "quota": "Its quota in weight, after percentag
 
 
 class Metrics(Collector):
-    def __init__(self, runtime: Runtime, jobs: Callable[[], Iterable[Job]]) -> None:
+    def __init__(
+        self, runtime: Runtime, jobs: Callable[[], Iterable[Job]], policy_is_valid: Callable[[], bool]
+    ) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._runtime = runtime
         self._jobs = jobs
+        self._policy_is_valid = policy_is_valid
         self.registry = registry = CollectorRegistry()
         self.evictions = Counter(
             "kuntur_evictions", "Attempts that were stopped and requeued.", ["reason"], registry=registry
@@ -58,16 +61,17 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         runtime = self._runtime
-        yield GaugeMetricFamily(
-            "kuntur_leader", "1 while this operator schedules.", int(runtime.loaded.is_set())
-        )
+        yield GaugeMetricFamily("kuntur_leader", "1 while this operator schedules.", int(runtime.leading))
         errors = CounterMetricFamily(
             "kuntur_api_errors", "Failed API requests, by HTTP status; 0 is no reply.", labels=["code"]
         )
         for code, count in sorted({0: 0, **runtime.client.errors}.items()):
             errors.add_metric([str(code)], count)
         yield errors
-        if runtime.loaded.is_set():
+        if runtime.leading:
+            yield GaugeMetricFamily(
+                "kuntur_policy_valid", "0 while the Policy has a mistake.", int(self._policy_is_valid())
+            )
             yield _by_state("kuntur_tasks", "Tasks of the Jobs that exist.", self._tasks())
             yield _by_state("kuntur_machines", "Machines in the pool.", self._machines())
             submitters, groups = shares(runtime.pool, time.time())

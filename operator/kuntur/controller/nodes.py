@@ -9,7 +9,7 @@ from kuntur.api.selectors import Taint
 from kuntur.api.times import parse_time
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.writes import Lane
-from kuntur.kube.client import Object, path
+from kuntur.kube.client import Client, Object, path
 from kuntur.kube.watch import Watch
 from kuntur.scheduling.machine import Node
 from kuntur.scheduling.resources import Resources
@@ -85,11 +85,15 @@ class Nodes:
         )
 
     async def _write_taint(self, name: str) -> None:
-        client, url = self._runtime.client, path("nodes", name=name)
-        body, wanted = await client.find(url), self._wanted_taints(name)
-        if body is not None and wanted is not None:
-            # The list is replaced whole, so the version guards the taints of others.
-            others = [each for each in body["spec"].get("taints", ()) if each["key"] != DEDICATED_TAINT]
-            metadata = {"resourceVersion": body["metadata"]["resourceVersion"]}
-            taints = [*others, *(each._asdict() for each in wanted)]
-            await client.patch(url, {"metadata": metadata, "spec": {"taints": taints}})
+        if (wanted := self._wanted_taints(name)) is not None:
+            await set_own_taints(self._runtime.client, name, wanted)
+
+
+async def set_own_taints(client: Client, name: str, wanted: list[Taint]) -> None:
+    url = path("nodes", name=name)
+    if body := await client.find(url):
+        # The list is replaced whole, so the version guards the taints of others.
+        others = [each for each in body["spec"].get("taints", ()) if each["key"] != DEDICATED_TAINT]
+        metadata = {"resourceVersion": body["metadata"]["resourceVersion"]}
+        taints = [*others, *(each._asdict() for each in wanted)]
+        await client.patch(url, {"metadata": metadata, "spec": {"taints": taints}})

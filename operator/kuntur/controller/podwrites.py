@@ -24,7 +24,7 @@ from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import shorten
 from kuntur.controller.terms import Terms
 from kuntur.controller.writes import Lane
-from kuntur.kube.client import ApiError, Object, path
+from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.job import Wait
 
@@ -102,14 +102,12 @@ class PodWrites:
             if task.attempt and task.state:
                 await self._stop(task, await self._post_notice(task, task.attempt, task.state))
             if task.releasable and not task.released and task.state and task.state.has_finalizer:
-                metadata = {"uid": task.uid, "$deleteFromPrimitiveList/finalizers": [names.FINALIZER]}
-                await self._runtime.client.patch(task.url, {"metadata": metadata}, "strategic")
+                await remove_finalizer(self._runtime.client, task.url, task.uid)
                 task.released = True
             if task.unwanted:
                 await self._delete(task)
         except ApiError as error:
-            # The pod has gone, or its name has passed to another.
-            if error.status != 404 and "uid" not in str(error).lower():
+            if not _is_gone(error):
                 raise
 
     async def _create(self, task: TaskPod) -> None:
@@ -190,3 +188,17 @@ class PodWrites:
         if not task.deleted:
             await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}, **options})
             task.deleted = True
+
+
+async def remove_finalizer(client: Client, url: str, uid: str) -> None:
+    metadata = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [names.FINALIZER]}
+    try:
+        await client.patch(url, {"metadata": metadata}, "strategic")
+    except ApiError as error:
+        if not _is_gone(error):
+            raise
+
+
+def _is_gone(error: ApiError) -> bool:
+    """The pod has gone, or its name has passed to another."""
+    return error.status == 404 or (error.status in (409, 422) and "uid" in str(error).lower())

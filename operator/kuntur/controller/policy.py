@@ -32,6 +32,9 @@ class Policy:
         await self._saved.load(lambda document: self._enforce(document["spec"]))
         self._last_saved = self._in_force
 
+    def is_valid(self) -> bool:
+        return self._body is None or self._problem is None
+
     def observe(self, body: Object) -> None:
         metadata, spec = body["metadata"], body.get("spec") or {}
         known = self._body and self._body["metadata"]["resourceVersion"]

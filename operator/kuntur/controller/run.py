@@ -1,6 +1,9 @@
 """Starting the operator, and saying in one line why it cannot start."""
 
 import asyncio
+import logging
+import signal
+from collections.abc import Awaitable, Callable
 
 import kopf
 
@@ -14,63 +17,98 @@ from kuntur.controller.status import url_of
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, path
 from kuntur.kube.connection import Connection
+from kuntur.kube.lease import Lease
+
+log = logging.getLogger(__name__)
+
+_TRIES = 10
 
 
 async def run(
     connection: Connection, *, namespace: str | None, address: str, port: int, patience: float
 ) -> None:
+    namespace = namespace or connection.namespace
     async with Client(connection) as client:
-        runtime = Runtime(client, namespace or connection.namespace, patience)
+        runtime = Runtime(client, namespace, patience, Lease(client, namespace))
         operator = Operator(runtime)
+        handlers = Handlers(operator)
+        for each in (signal.SIGINT, signal.SIGTERM):  # until kopf puts its own in their place
+            asyncio.get_running_loop().add_signal_handler(each, handlers.stop.set)
         try:
             await _check_cluster(runtime)
-            await operator.load_saved()
+            async with serve(operator, address, port):
+                if await _stand_by(runtime.lease, handlers.stop):
+                    await _lead(operator, handlers)
         except ApiError as error:
             trouble = "refuses the operator" if error.status in (401, 403) else "cannot be reached"
             raise UserError(f"the cluster at {connection.server} {trouble}: {error}") from error
-        handlers = Handlers(operator)
-        async with serve(operator, address, port):
-            await kopf.operator(
-                registry=handlers.registry,
-                settings=handlers.settings,
-                stop_flag=handlers.stop,
-                standalone=True,
-                clusterwide=True,
-            )
-        if handlers.loop and not handlers.loop.cancelled():
-            handlers.loop.result()
+
+
+async def _stand_by(lease: Lease, stop: asyncio.Event) -> bool:
+    """True once we lead; false if we are stopped first."""
+    won = asyncio.create_task(lease.acquire(lambda rival: log.info("standing by while %s leads", rival)))
+    stopped = asyncio.create_task(stop.wait())
+    done, pending = await asyncio.wait([won, stopped], return_when=asyncio.FIRST_COMPLETED)
+    for task in pending:
+        task.cancel()
+    if won in done:
+        won.result()
+    return won in done
+
+
+async def _lead(operator: Operator, handlers: Handlers) -> None:
+    lease = operator.runtime.lease
+    operator.begin_term()
+    async with lease.kept(fit=lambda: not operator.stuck_parts(), lost=handlers.stop.set):
+        await _patiently(operator.load_saved)
+        await kopf.operator(
+            registry=handlers.registry,
+            settings=handlers.settings,
+            stop_flag=handlers.stop,
+            standalone=True,
+            clusterwide=True,
+        )
+    if lease.lost:  # what we remember is out of date, and a new process is the surest way to forget it
+        raise UserError(f"{lease.rival or 'another operator'} has taken the lead, so this one ends")
+    if handlers.loop and not handlers.loop.cancelled():
+        handlers.loop.result()
 
 
 async def _check_cluster(runtime: Runtime) -> None:
     client, one = runtime.client, {"limit": "1"}
-    for plural in ("nodes", "pods"):
-        await client.get(path(plural), one)
-    await client.get(path("leases", runtime.namespace, group=LEASES), one)
-    await _check_crds(client)
-    probe = {"metadata": {"generateName": "kuntur-"}}
-    try:
+
+    async def check_rights() -> None:
+        for plural in ("nodes", "pods"):
+            await client.get(path(plural), one)
+        await client.get(path("leases", runtime.namespace, group=LEASES), one)
+        probe = {"metadata": {"generateName": "kuntur-"}}
         await client.create(path("configmaps", runtime.namespace), probe, {"dryRun": "All"})
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        raise UserError(
-            f"there is no namespace {runtime.namespace}; create it, or set --namespace"
-        ) from error
 
+    async def check_crds() -> None:
+        for plural in PLURALS:
+            await client.get(url_of(plural), one)
 
-async def _check_crds(client: Client) -> None:
-    """CRDs that were applied a moment ago take that moment to be served."""
-    for last_try in (*[False] * 10, True):
+    no_crds = (
+        f"the cluster at {client.connection.server} lacks Kuntur's CRDs;"
+        " run `kubectl apply -f crds/` or `kuntur crds | kubectl apply -f -`"
+    )
+    no_namespace = f"there is no namespace {runtime.namespace}; create it, or set --namespace"
+    for check, absence in ((check_crds, no_crds), (check_rights, no_namespace)):
         try:
-            for plural in PLURALS:
-                await client.get(url_of(plural), {"limit": "1"})
-            return
+            await _patiently(check)
         except ApiError as error:
-            if error.status not in (404, 429, 503):
+            if error.status != 404:
                 raise
-            if last_try:
-                raise UserError(
-                    f"the cluster at {client.connection.server} lacks Kuntur's CRDs;"
-                    " run `kubectl apply -f crds/` or `kuntur crds | kubectl apply -f -`"
-                ) from error
+            raise UserError(absence) from error
+
+
+async def _patiently(call: Callable[[], Awaitable[None]]) -> None:
+    """A busy server refuses now and then, and what was just applied takes a moment to be served."""
+    for _ in range(_TRIES):
+        try:
+            return await call()
+        except ApiError as error:
+            if error.status not in (404, 409, 429) and error.status < 500:
+                raise
         await asyncio.sleep(0.3)
+    return await call()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kuntur.controller.writes import Writes
 from kuntur.kube.client import Client
+from kuntur.kube.lease import Lease
 from kuntur.scheduling.pool import Pool
 
 
@@ -15,6 +16,7 @@ class Runtime:
     """Where the operator keeps what it saves."""
     patience: float
     """Seconds without a sign of life after which a part counts as stuck."""
+    lease: Lease
     pool: Pool = field(default_factory=Pool)
     writes: Writes = field(default_factory=Writes)
     pool_changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -26,3 +28,7 @@ class Runtime:
     def pulse(self) -> int:
         """Seconds between the signs of life of a part that has nothing to do."""
         return round(self.patience / 3)
+
+    @property
+    def leading(self) -> bool:
+        return self.loaded.is_set() and self.lease.is_held()

@@ -11,6 +11,8 @@ from kuntur.kube.client import ApiError, Object, path
 
 T = TypeVar("T")
 
+SAVED_LABELS = {"app.kubernetes.io/managed-by": "kuntur"}
+
 
 class Saved:
     def __init__(self, runtime: Runtime, subject: str, *, version: int) -> None:
@@ -37,7 +39,7 @@ class Saved:
 
     async def save(self, document: Object) -> None:
         body = {
-            "metadata": {"name": self._name, "labels": {"app.kubernetes.io/managed-by": "kuntur"}},
+            "metadata": {"name": self._name, "labels": SAVED_LABELS},
             "data": {self._key: orjson.dumps({"version": self._version, **document}).decode()},
         }
         try:

@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 48
 _LONGEST_PAUSE = 15.0
+_CLOSE_SECONDS = 2.0
 
 
 class Lane(NamedTuple):
@@ -68,7 +69,10 @@ class Writes:
         return any(lane.purpose == purpose for lane in (*self._lanes, *self._busy))
 
     async def close(self) -> None:
+        """Those under way get a moment to finish, so that none lands after a successor has begun."""
         self._closed = True
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_CLOSE_SECONDS)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Literal, Self
 
@@ -60,6 +60,8 @@ class Client:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.errors: Counter[int] = Counter()
+        self.may_write: Callable[[], bool] | None = None
+        """Asked before each write is sent."""
 
     async def __aenter__(self) -> Self:
         self._session = self.connection.session()
@@ -138,6 +140,8 @@ class Client:
         seconds: float,
         absent_ok: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        if method != "GET" and self.may_write and not self.may_write():
+            raise ApiError(0, "no write is sent while the Lease is not renewed")
         try:
             async with self._session.request(
                 method,

@@ -12,6 +12,8 @@ from pathlib import Path
 import aiohttp
 
 from kuntur.api.crds import definitions
+from kuntur.api.names import LEADER_LEASE
+from kuntur.api.reports import LEASES
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.kube.connection import connect
@@ -76,6 +78,11 @@ class ControlPlane:
         arguments = ["kuntur", "operator", "--metrics-port", str(port), "--namespace", namespace, *options]
         self._start_module(name, arguments, user=OPERATOR)
         return port
+
+    async def free_lease(self, namespace: str = OPERATOR_NAMESPACE) -> None:
+        """The last leader is known to be dead, so the next need not wait for its Lease to run out."""
+        async with self.client() as client:
+            await client.delete(path("leases", namespace, LEADER_LEASE, group=LEASES))
 
     async def await_operator(self, port: int, name: str = OPERATOR) -> None:
         async with aiohttp.ClientSession() as session:

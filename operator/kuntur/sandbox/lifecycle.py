@@ -45,6 +45,7 @@ async def bring_up(plane: ControlPlane, nodes: Sequence[Object], *, operator: bo
         await plane.add_nodes(nodes)
         if operator:
             await plane.add_namespace(OPERATOR_NAMESPACE)
+            await plane.free_lease()
             port = plane.start_operator()
             say(f"Starting the operator, with metrics at http://{HOST}:{port}/metrics")
             await plane.await_operator(port)

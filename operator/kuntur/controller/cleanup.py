@@ -1,0 +1,105 @@
+"""Removing what an operator leaves in a cluster."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+
+from kuntur.api.names import DEDICATED_TAINT, LEADER_LEASE
+from kuntur.api.reports import AGENT_LABEL, LEASES
+from kuntur.controller.nodes import set_own_taints
+from kuntur.controller.podstate import has_finalizer
+from kuntur.controller.podwrites import remove_finalizer
+from kuntur.controller.saved import SAVED_LABELS
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Client, path
+from kuntur.kube.connection import Connection
+from kuntur.kube.lease import Lease
+
+Say = Callable[[str], None]
+
+_WAIT_SECONDS = 30
+_AT_ONCE = 16
+
+
+async def clean_up(connection: Connection, *, namespace: str | None, everything: bool, say: Say) -> None:
+    async with Client(connection) as client:
+        try:
+            namespace = namespace or await _operator_namespace(client)
+            async with _no_operator(client, namespace, say):
+                say(f"Finalizers removed from pods: {await _remove_finalizers(client)}")
+                if everything:
+                    say(f"Taints removed from nodes: {await _remove_taints(client)}")
+                    say(f"ConfigMaps deleted from {namespace}: {await _delete_saved(client, namespace)}")
+            if everything:
+                leases = path("leases", namespace, group=LEASES)
+                await client.delete(f"{leases}?labelSelector={AGENT_LABEL}")
+                await client.delete(f"{leases}/{LEADER_LEASE}")
+        except ApiError as error:
+            raise UserError(f"the cleanup stopped, and can be run again: {error}") from error
+
+
+async def _operator_namespace(client: Client) -> str:
+    found = await client.get(path("leases", group=LEASES), {"fieldSelector": f"metadata.name={LEADER_LEASE}"})
+    names = sorted(lease["metadata"]["namespace"] for lease in found["items"])
+    if len(names) > 1:
+        raise UserError(f"operators have run in {' and '.join(names)}; name one with --namespace")
+    return names[0] if names else client.connection.namespace
+
+
+@contextlib.asynccontextmanager
+async def _no_operator(client: Client, namespace: str, say: Say) -> AsyncIterator[None]:
+    """Hold the Lease: a pod that lost its finalizer under a running operator could go uncounted."""
+    lease = Lease(client, namespace)
+    try:
+        async with asyncio.timeout(_WAIT_SECONDS):
+            await lease.acquire(lambda rival: say(f"Waiting for the operator {rival} to stop"))
+    except TimeoutError:
+        cause = f"the operator {lease.rival} still runs" if lease.rival else "the cluster does not answer"
+        raise UserError(f"{cause}, so nothing was removed") from None
+    except ApiError as error:
+        if error.status != 404:  # with its namespace gone, no operator can lead
+            raise
+    kept = lease.kept(fit=lambda: True, lost=lambda: None) if lease.is_held() else contextlib.nullcontext()
+    async with kept:
+        yield
+
+
+async def _remove_finalizers(client: Client) -> int:
+    pods = [
+        (path("pods", pod["metadata"]["namespace"], pod["metadata"]["name"]), pod["metadata"]["uid"])
+        async for page in client.pages(path("pods"), metadata_only=True)
+        for pod in page["items"]
+        if has_finalizer(pod)
+    ]
+    waiting = iter(pods)
+
+    async def remove() -> None:
+        for url, uid in waiting:
+            await remove_finalizer(client, url, uid)
+
+    await asyncio.gather(*(remove() for _ in range(_AT_ONCE)))
+    return len(pods)
+
+
+async def _remove_taints(client: Client) -> int:
+    tainted = [
+        node["metadata"]["name"]
+        async for page in client.pages(path("nodes"))
+        for node in page["items"]
+        if any(taint["key"] == DEDICATED_TAINT for taint in node["spec"].get("taints", ()))
+    ]
+    for name in tainted:
+        await set_own_taints(client, name, [])
+    return len(tainted)
+
+
+async def _delete_saved(client: Client, namespace: str) -> int:
+    query = {"labelSelector": ",".join(map("=".join, SAVED_LABELS.items()))}
+    names = [
+        each["metadata"]["name"]
+        async for page in client.pages(path("configmaps", namespace), query, metadata_only=True)
+        for each in page["items"]
+    ]
+    for name in names:
+        await client.delete(path("configmaps", namespace, name))
+    return len(names)
