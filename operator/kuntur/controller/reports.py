@@ -10,12 +10,16 @@ from kuntur.controller.notices import annotations_for
 from kuntur.controller.podstate import DELETED, DISRUPTED
 from kuntur.controller.podwrites import STOP_MESSAGES
 from kuntur.controller.records import JobRecord
-from kuntur.scheduling.holdings import Attempt
+from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.outcomes import Ending, Outcome
 from kuntur.scheduling.resources import WEIGHT_UNIT
 
 _BY_OTHERS = {DELETED: "its pod was deleted", DISRUPTED: "Kubernetes evicted its pod"}
-_EVICTIONS = {**{str(reason): words for reason, words in STOP_MESSAGES.items()}, **_BY_OTHERS}
+_EVICTIONS = {
+    # A task that reaches maxRuntime fails or is requeued.
+    **{str(reason): words for reason, words in STOP_MESSAGES.items() if reason != StopReason.MAX_RUNTIME},
+    **_BY_OTHERS,
+}
 
 
 class Reports:
@@ -23,6 +27,9 @@ class Reports:
         self.machine_changed = machine_changed
         self._events = events
         self._metrics = metrics
+        # Prometheus sees no increase in a series that first appears at a high value.
+        for reason in _EVICTIONS:
+            metrics.evictions.labels(reason)
 
     def started(self, record: JobRecord, attempt: Attempt) -> None:
         self.machine_changed(attempt.machine.name)

@@ -1,0 +1,63 @@
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.monitoring.shipped import CHART, DASHBOARD, RULES
+from tests.programs import program
+
+KINDS = {"serviceMonitor": "ServiceMonitor", "prometheusRule": "PrometheusRule", "dashboard": "ConfigMap"}
+
+
+def rendered(**monitoring):
+    done = subprocess.run(
+        [program("helm"), "template", "pool", CHART, "--namespace=batch", "--values=-"],
+        input=json.dumps({"monitoring": monitoring}),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return [each for each in yaml.safe_load_all(done.stdout) if each]
+
+
+def added_by(part, **values):
+    (added,) = (
+        each for each in rendered(**{part: {"enabled": True, **values}}) if each["kind"] in KINDS.values()
+    )
+    assert (added["kind"], added["metadata"]["namespace"]) == (KINDS[part], "batch")
+    return added
+
+
+def test_nothing_is_added_unasked():
+    assert {each["kind"] for each in rendered()}.isdisjoint(KINDS.values())
+
+
+def test_the_rules_come_through_helm_intact():
+    assert added_by("prometheusRule")["spec"] == RULES
+
+
+def test_the_dashboard_comes_through_helm_intact_where_grafana_looks():
+    config_map = added_by("dashboard")
+
+    assert json.loads(config_map["data"]["kuntur.json"]) == DASHBOARD
+    assert config_map["metadata"]["labels"]["grafana_dashboard"] == "1"
+
+
+def test_the_service_monitor_selects_the_service_and_its_port():
+    monitor = added_by("serviceMonitor", interval="15s")["spec"]
+    (service,) = (each for each in rendered() if each["kind"] == "Service")
+    (endpoint,) = monitor["endpoints"]
+
+    assert monitor["selector"]["matchLabels"]
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert endpoint["port"] in [port["name"] for port in service["spec"]["ports"]]
+    assert endpoint["interval"] == "15s"
+
+
+@pytest.mark.parametrize("part", KINDS)
+def test_the_administrators_labels_add_to_the_charts_and_win(part):
+    given = {"release": "stack", "app.kubernetes.io/instance": "stack"}
+    labels = added_by(part, labels=given)["metadata"]["labels"]
+
+    assert {**given, "app.kubernetes.io/name": "kuntur"}.items() <= labels.items()
