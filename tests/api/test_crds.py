@@ -17,8 +17,9 @@ def schemas(schema, at):
         yield from schemas(schema["items"], f"{at}[]")
 
 
-def test_the_committed_crds_are_the_generated_ones():
-    assert {each.name: each.read_text() for each in (ROOT / "crds").iterdir()} == files(), "run `make crds`"
+@pytest.mark.parametrize("folder", ["crds", "charts/kuntur/files/crds"])
+def test_the_committed_crds_are_the_generated_ones(folder):
+    assert {each.name: each.read_text() for each in (ROOT / folder).iterdir()} == files(), "run `make crds`"
 
 
 def test_every_field_is_described_and_none_has_a_stored_default():

@@ -1,0 +1,60 @@
+import pytest
+
+from kuntur.api.crds import PLURALS
+from kuntur.controller.status import url_of
+from kuntur.sandbox.credentials import OPERATOR
+from tests.chart.release import CONTROL, SEED, Helm, Release
+from tests.cluster import running_cluster
+from tests.controller.site import Site
+
+
+@pytest.fixture
+def helm(tmp_path):
+    return Helm(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def release_in_any_state(tmp_path_factory):
+    """The chart's CRDs and policies hold for a whole cluster, so it shares this one with no other tests."""
+    with running_cluster(tmp_path_factory.mktemp("charted"), crds=False) as cluster:
+        cluster.add_nodes("control", 2, cpu=4, labels=CONTROL)
+        release = Release(cluster, tmp_path_factory.mktemp("helm"))
+        release.ensure("--wait")
+        assert cluster.get(url_of("policies", name="default"))["spec"] == SEED
+        yield release
+
+
+@pytest.fixture
+def release(release_in_any_state):
+    release_in_any_state.ensure()
+    return release_in_any_state
+
+
+@pytest.fixture
+def workflows(release):
+    """The roles and policies cover Workflows whether or not this version defines them."""
+    if "workflows" not in PLURALS:
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        spec = {
+            "group": "kuntur.dev",
+            "scope": "Namespaced",
+            "names": {"kind": "Workflow", "plural": "workflows"},
+            "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
+        }
+        kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+        release.cluster.apply({**kind, "metadata": {"name": "workflows.kuntur.dev"}, "spec": spec})
+        release.cluster.kubectl("wait", "--for=condition=Established", "crd/workflows.kuntur.dev")
+
+
+@pytest.fixture
+def site(release):
+    """A real operator that has the rights of the chart's service account, and no others."""
+    release.write_kubeconfig(release.cluster.plane.folder.kubeconfig(OPERATOR), release.token("operator"))
+    site = Site(release.cluster, [])
+    yield site
+    site.operator.stop()
+    release.cluster.kubectl("delete", "kjob", "--all", "-n", site.namespace, "--wait=false")
+    release.cluster.kubectl("delete", "nodes", "-l", "role=farm")
+    logs = "".join(operator.log.read_text() for operator in site.operators)
+    assert "forbidden" not in logs.lower()
+    assert "Traceback" not in logs

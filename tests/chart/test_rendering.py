@@ -1,0 +1,116 @@
+"""What the chart makes of its values, without a cluster."""
+
+import re
+
+import pytest
+import yaml
+
+from kuntur.api.crds import definitions
+from tests.chart.release import CHART
+from tests.stories import ROOT
+
+AGENT = {"enabled": True}
+
+
+def pod_specs(manifests):
+    workloads = {kind: each for (kind, _), each in manifests.items() if "template" in each.get("spec", {})}
+    return {kind: each["spec"]["template"]["spec"] for kind, each in workloads.items()}
+
+
+def test_the_chart_is_sound_and_has_the_packages_version(helm):
+    helm.run("lint", "--strict", CHART)
+    (version,) = re.findall(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(), re.M)
+    images = {pod["containers"][0]["image"] for pod in pod_specs(helm.render(agent=AGENT)).values()}
+    assert images == {f"kuntur:{version}"}
+
+
+def test_the_crds_come_through_unchanged_and_are_kept(helm):
+    manifests = helm.render()
+    for definition in definitions():
+        rendered = manifests["CustomResourceDefinition", definition["metadata"]["name"]]
+        assert rendered["spec"] == definition["spec"]
+        assert rendered["metadata"]["annotations"] == {"helm.sh/resource-policy": "keep"}
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"replica": 3}, "'replica' not allowed"),
+        ({"replicas": -1}, "/replicas"),
+        ({"image": {"tag": 1.1}}, "/image/tag"),
+        ({"image": {"pullPolicy": "never"}}, "/image/pullPolicy"),
+        ({"agent": {"enable": True}}, "'enable' not allowed"),
+        ({"admissionPolicies": {"enabled": "false"}}, "/admissionPolicies/enabled"),
+        ({"admissionPolicies": {"enabled": None}}, "missing property 'enabled'"),
+        ({"extraEnv": [{"name": "PORT", "value": 1}]}, "/extraEnv/0/value"),
+        ({"readers": [{"kind": "ServiceAccount", "name": "portal"}]}, "missing property 'namespace'"),
+        ({"metrics": {"port": 80}}, "/metrics/port"),
+        ({"metrics": {"address": "127.0.0.1"}}, "or set hostNetwork"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_wrong_value_is_refused_by_name(helm, values, cause):
+    assert cause in helm.run("template", "kuntur", CHART, values=values, check=False).stderr
+
+
+def test_every_value_is_in_the_manual():
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "installing.md").read_text()))
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    assert {*values, *values["agent"], *values["monitoring"]} <= words
+
+
+def test_the_network_the_environment_and_the_pull_secrets_reach_every_pod(helm):
+    variable, secrets = {"name": "TZ", "value": "UTC"}, [{"name": "registry"}]
+    pods = pod_specs(
+        helm.render(agent=AGENT, hostNetwork=True, extraEnv=[variable], imagePullSecrets=secrets)
+    )
+    assert set(pods) == {"Deployment", "DaemonSet", "Job"}
+    for pod in pods.values():
+        assert (pod["hostNetwork"], pod["imagePullSecrets"]) == (True, secrets)
+        assert variable in pod["containers"][0]["env"]
+
+
+@pytest.mark.parametrize(("address", "host"), [("0.0.0.0", None), ("::", None), ("127.0.0.1", "127.0.0.1")])
+def test_the_probes_go_where_the_operator_listens(helm, address, host):
+    manifests = helm.render(hostNetwork=True, metrics={"address": address, "port": 9000})
+    (operator,) = pod_specs(manifests)["Deployment"]["containers"]
+    assert {f"--metrics-address={address}", "--metrics-port=9000"} <= set(operator["args"])
+    assert operator["ports"] == [{"name": "metrics", "containerPort": 9000}]
+    for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
+        assert operator[probe]["httpGet"].get("host") == host
+
+
+def test_the_service_and_the_budget_select_the_operator_alone(helm):
+    manifests = helm.render(agent=AGENT, podLabels={"app.kubernetes.io/component": "mine"})
+    for selector in (
+        manifests["Service", "kuntur-metrics"]["spec"]["selector"],
+        manifests["PodDisruptionBudget", "kuntur-operator"]["spec"]["selector"]["matchLabels"],
+    ):
+        assert [
+            kind
+            for (kind, _), each in manifests.items()
+            if "template" in each.get("spec", {})
+            and selector.items() <= each["spec"]["template"]["metadata"]["labels"].items()
+        ] == ["Deployment"]
+
+
+def test_the_agent_is_privileged_only_for_keyboards_and_goes_where_it_is_told(helm):
+    usual = pod_specs(helm.render(agent=AGENT))["DaemonSet"]
+    assert usual["nodeSelector"] == {"role": "desktop"}
+    assert usual["containers"][0]["securityContext"]["privileged"]
+
+    values = {**AGENT, "terminalsOnly": True, "nodeSelector": {"floor": "2"}}
+    confined = pod_specs(helm.render(agent=values))["DaemonSet"]
+    assert confined["nodeSelector"] == {"floor": "2"}
+    assert "--terminals-only" in confined["containers"][0]["args"]
+    assert "privileged" not in confined["containers"][0]["securityContext"]
+
+
+def test_kind_has_a_desktop_that_the_example_and_the_agent_select(helm):
+    def read(name):
+        return yaml.safe_load((ROOT / name).read_text())
+
+    labels = [node.get("labels") for node in read("kind-config.yaml")["nodes"]]
+    (desktops,) = read("examples/lent-desktops/policy.yaml")["spec"]["machineClasses"]
+    assert desktops["nodeSelector"]["matchLabels"] in labels
+    assert pod_specs(helm.render(agent=AGENT))["DaemonSet"]["nodeSelector"] in labels

@@ -1,0 +1,81 @@
+"""The admission policy on Jobs and Workflows."""
+
+import pytest
+
+from kuntur.api.names import API_VERSION
+from tests.chart.release import account
+from tests.manifests import job, template
+
+pytestmark = [pytest.mark.live, pytest.mark.usefixtures("workflows")]
+
+STEP = {"name": "one", "job": {"template": template()}}
+EDITS = [
+    {"spec": {"steps": [{**STEP, "job": {"template": template(cpu=2)}}]}},
+    {"spec": {"templates": {"shared": {"template": template()}}}},
+]
+
+
+def workflow(name, *, namespace, **spec):
+    metadata = {"name": name, "namespace": namespace}
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "Workflow",
+        "metadata": metadata,
+        "spec": {"steps": [STEP], **spec},
+    }
+
+
+@pytest.fixture
+def team(release):
+    return release.cluster.namespace("team")
+
+
+@pytest.mark.parametrize("build", [job, workflow])
+def test_user_is_the_creator_or_absent(release, team, build):
+    ann, bens = release.member("ann", team), build("a", namespace=team, user="ben")
+    assert ann.try_create(build("a", namespace=team, user="ann")) == ""
+    assert ann.try_create(build("a", namespace=team)) == ""
+    assert 'user is "ben", but you are "ann"; write your own name' in ann.try_create(bens)
+    assert 'user is "ben"' in release.admin.try_create(bens)
+
+
+def test_the_operator_makes_jobs_in_a_users_name(release, team):
+    assert release.acting_as(account("operator")).try_create(job("a", namespace=team, user="ben")) == ""
+
+
+def test_no_step_or_template_names_another_user(release, team):
+    ann, bens = release.member("ann", team), {"template": template(), "user": "ben"}
+    for spec in ({"steps": [{"name": "one", "job": bens}]}, {"templates": {"shared": bens}}):
+        assert 'user is "ben"' in ann.try_create(workflow("a", namespace=team, user="ann", **spec))
+
+
+@pytest.mark.parametrize("build", [job, workflow])
+def test_whoever_may_not_create_pods_may_not_submit(release, team, build):
+    clerk = release.member("clerk", team, "kuntur-edit")
+    assert f"you may not create pods in {team}; ask for" in clerk.try_create(build("a", namespace=team))
+
+
+def test_only_its_user_changes_what_a_workflow_runs_but_others_may_suspend_it(release, team):
+    ann, ben = release.member("ann", team), release.member("ben", team)
+    anns = workflow("a", namespace=team, user="ann", suspend=True)
+    assert ann.create(anns) == ""
+    for edit in EDITS:
+        assert ann.try_patch(anns, edit) == ""
+        assert "only its user may change what a Workflow runs" in ben.try_patch(anns, edit)
+    assert "user" in ann.try_patch(anns, {"spec": {"user": "ben"}})
+    assert ben.try_patch(anns, {"spec": {"suspend": False}}) == ""
+
+
+def test_whoever_may_not_create_pods_may_not_change_what_a_workflow_runs(release, team):
+    clerk, nobodys = release.member("clerk", team, "kuntur-edit"), workflow("a", namespace=team, suspend=True)
+    assert release.admin.create(nobodys) == ""
+    for edit in EDITS:
+        assert "you may not create pods" in clerk.try_patch(nobodys, edit)
+    assert clerk.try_patch(nobodys, {"spec": {"suspend": False}}) == ""
+
+
+def test_a_workflow_of_the_largest_size_is_within_the_policys_budget(release, team):
+    steps = [{"name": f"step-{n}", "templateName": "shared", "job": {"retries": 1}} for n in range(5000)]
+    templates = {"shared": {"template": template()}}
+    large = workflow("a", namespace=team, user="ann", steps=steps, templates=templates)
+    assert release.member("ann", team).try_create(large) == ""
