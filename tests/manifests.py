@@ -20,6 +20,14 @@ def job(name, pod=None, *, namespace="lab", at=None, **spec):
     )
 
 
+def workflow(name, *steps, namespace="lab", at=None, **spec):
+    return _manifest("Workflow", {"name": name, "namespace": namespace}, {"steps": list(steps), **spec}, at)
+
+
+def step(name, *after, pod=None, job=None, **more):
+    return {"name": name, "after": list(after), "job": {"template": pod or template(), **(job or {})}, **more}
+
+
 def policy(*, at=None, **spec):
     return _manifest("Policy", {"name": "default"}, spec, at)
 

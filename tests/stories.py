@@ -25,6 +25,9 @@ class Story:
     def job(self, name, namespace="lab"):
         return self.simulation.jobs[namespace, name]
 
+    def workflow(self, name="flow", namespace="lab"):
+        return self.simulation.workflows[namespace, name]
+
     def of(self, kind, *fields, **where):
         """These fields of each event of a kind, as tuples; or bare values, if there is one field."""
         found = (each for each in self.events if each["event"] == kind and where.items() <= each.items())

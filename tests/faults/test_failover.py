@@ -138,7 +138,7 @@ def test_cleanup_waits_for_the_operator_and_then_removes_what_it_left(site):
         assert process.stdout.readline().startswith("Waiting for the operator")
         assert site.cluster.get(url(pod))["metadata"]["finalizers"]
         site.operator.stop()
-        assert process.communicate()[0] == "Finalizers removed from pods: 1\n"
+        assert "Finalizers removed from pods: 1\n" in process.communicate()[0]
     assert "finalizers" not in site.cluster.get(url(pod))["metadata"]
     assert taints()
     assert saved()

@@ -10,6 +10,7 @@ from kuntur.api.job import JobSpec, JobStatus
 from kuntur.api.machine import MachineSpec, MachineStatus
 from kuntur.api.names import GROUP, POLICY_NAME, VERSION
 from kuntur.api.policy import PolicySpec, PolicyStatus
+from kuntur.api.workflow import WorkflowSpec, WorkflowStatus
 
 Schema = dict[str, Any]
 
@@ -28,9 +29,23 @@ class _Resource:
     status: type[Model]
     columns: tuple[Schema, ...]
     rules: tuple[Schema, ...] = ()
+    short: str = ""
 
 
 _AGE = _column("Age", ".metadata.creationTimestamp", "date")
+_PROGRESS = (
+    _column("Phase", ".status.phase"),
+    *(
+        _column(count.title(), f".status.{count}", "integer")
+        for count in ("idle", "running", "succeeded", "failed")
+    ),
+    _column("Reason", ".status.reason"),
+    _AGE,
+    _column("Message", ".status.message", wide=True),
+)
+_FITS_A_LABEL = rule(
+    "size(self.metadata.name) <= 63", "the name goes in a label, so 63 characters is the most"
+)
 _RESOURCES = (
     _Resource(
         "Job",
@@ -39,17 +54,19 @@ _RESOURCES = (
         "An array of tasks, which Kuntur matches to machines and runs as pods.",
         JobSpec,
         JobStatus,
-        (
-            _column("Phase", ".status.phase"),
-            *(
-                _column(count.title(), f".status.{count}", "integer")
-                for count in ("idle", "running", "succeeded", "failed")
-            ),
-            _column("Reason", ".status.reason"),
-            _AGE,
-            _column("Message", ".status.message", wide=True),
-        ),
-        (rule("size(self.metadata.name) <= 63", "the name goes in a label, so 63 characters is the most"),),
+        _PROGRESS,
+        (_FITS_A_LABEL,),
+    ),
+    _Resource(
+        "Workflow",
+        "workflows",
+        "Namespaced",
+        "A DAG of Jobs.",
+        WorkflowSpec,
+        WorkflowStatus,
+        _PROGRESS,
+        (_FITS_A_LABEL,),
+        short="flow",
     ),
     _Resource(
         "Machine",
@@ -114,6 +131,9 @@ def _definition(resource: _Resource) -> Schema:
         **({"required": ["spec"]} if spec.get("required") else {}),
         **({"x-kubernetes-validations": list(resource.rules)} if resource.rules else {}),
     }
+    short = (
+        (resource.short, f"{resource.short}s") if resource.short else (resource.kind.lower(), resource.plural)
+    )
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -125,7 +145,7 @@ def _definition(resource: _Resource) -> Schema:
                 "kind": resource.kind,
                 "plural": resource.plural,
                 "singular": resource.kind.lower(),
-                "shortNames": [f"k{resource.kind.lower()}", f"k{resource.plural}"],
+                "shortNames": [f"k{each}" for each in short],
                 "categories": ["kuntur"],
             },
             "versions": [

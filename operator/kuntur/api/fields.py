@@ -70,6 +70,17 @@ def rule(cel: str, message: str) -> dict[str, Any]:
     return {"rule": cel, "message": message}
 
 
+def immutable(kind: str, *fields: str) -> list[Any]:
+    return [
+        rule(
+            f"has(self.{name}) == has(oldSelf.{name})"
+            f" && (!has(self.{name}) || self.{name} == oldSelf.{name})",
+            f"{name} cannot be changed, added or removed; submit a new {kind}",
+        )
+        for name in fields
+    ]
+
+
 def keyed_by(key: str, *, most: int) -> FieldInfo:
     extra: dict[str, Any] = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]}
     field: FieldInfo = Field(max_length=most, json_schema_extra=extra)

@@ -55,6 +55,15 @@ class IndexSet:
         for start, stop in other.ranges():
             self.add_range(start, stop)
 
+    def without(self, other: IndexSet) -> IndexSet:
+        rest = IndexSet()
+        for start, stop in self.ranges():
+            while (start := other.gap_from(start)) < stop:
+                end = min(stop, other.first_from(start) or stop)
+                rest.add_range(start, end)
+                start = end
+        return rest
+
     def ranges(self) -> Iterator[tuple[int, int]]:
         """Each range's first index, and the one after its last."""
         return zip(self._edges[::2], self._edges[1::2], strict=True)

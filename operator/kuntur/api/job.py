@@ -20,6 +20,7 @@ from kuntur.api.fields import (
     Name,
     PositiveDuration,
     as_text,
+    immutable,
     rule,
 )
 from kuntur.api.groups import GroupName
@@ -108,14 +109,7 @@ class JobSpec(Model):
                     "[has(self.count), has(self.items), has(self.itemsFrom)].filter(x, x).size() <= 1",
                     _ONE_SOURCE,
                 ),
-                *(
-                    rule(
-                        f"has(self.{name}) == has(oldSelf.{name})"
-                        f" && (!has(self.{name}) || self.{name} == oldSelf.{name})",
-                        f"{name} cannot be changed, added or removed; submit a new Job",
-                    )
-                    for name in IMMUTABLE
-                ),
+                *immutable("Job", *IMMUTABLE),
             ]
         }
     )
@@ -177,6 +171,11 @@ class JobSpec(Model):
             raise ValueError(_ONE_SOURCE)
         return self
 
+    @property
+    def size(self) -> int:
+        """Of the array, unless that is in `itemsFrom`."""
+        return len(self.items or ()) or self.count
+
     def problems(self) -> Iterator[str]:
         """Why the job cannot run as written, whatever the cluster is like."""
         checks: dict[str, Any] = {
@@ -184,7 +183,7 @@ class JobSpec(Model):
             "rank": check_expression,
             "attributes": check_attributes,
             "items": check_inline_items,
-            "indexes": lambda _: self.items_from or self.selected(len(self.items or ()) or self.count),
+            "indexes": lambda _: self.items_from or self.selected(self.size),
         }
         for field, check in checks.items():
             try:

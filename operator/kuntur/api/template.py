@@ -4,7 +4,7 @@ The API server has the last word on a pod. These models check only the parts tha
 """
 
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
@@ -162,3 +162,17 @@ def with_one_cpu(template: Template) -> Template:
     resources = container["resources"] = container.get("resources") or {}
     resources["requests"] = {**(resources.get("requests") or {}), "cpu": "1"}
     return template
+
+
+def with_variables(template: Template, variables: Mapping[str, str]) -> Template:
+    """They come first in each container, so that its own can use them, and replace those of their names."""
+    # The kubelet turns $$ back into $.
+    given = [{"name": name, "value": value.replace("$", "$$")} for name, value in variables.items()]
+
+    def provided(container: dict[str, Any]) -> dict[str, Any]:
+        own = (each for each in container.get("env") or () if each["name"] not in variables)
+        return {**container, "env": [*given, *own]}
+
+    spec = template["spec"]
+    lists = {key: [*map(provided, spec[key])] for key in ("containers", "initContainers") if spec.get(key)}
+    return {**template, "spec": {**spec, **lists}} if variables else template

@@ -88,6 +88,9 @@ def _print_tables(summary: dict[str, Any]) -> None:
         ),
     )
     print()
+    for flow in summary["workflows"]:
+        cause = f": {flow['reason']}: {flow['message']}" if flow["reason"] else ""
+        print(plain(f"Workflow {flow['namespace']}/{flow['name']}: {flow['phase']}{cause}"))
     for job in summary["jobs"]:
         if job["reason"]:
             print(plain(f"{job['namespace']}/{job['name']}: {job['reason']}: {job['message']}"))

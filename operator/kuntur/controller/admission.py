@@ -12,6 +12,7 @@ from kuntur.controller.podspec import build_trial_pod
 from kuntur.controller.podstate import CONFIG_TROUBLE, IMAGE_TROUBLE
 from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.status import MOST_BYTES
 from kuntur.controller.terms import Terms
 from kuntur.kube.client import ApiError, path
 from kuntur.scheduling import holds
@@ -23,7 +24,6 @@ STRICT = {"fieldValidation": "Strict"}
 
 _QUOTA = "QuotaExceeded"
 _FOUND_BY_TRIAL = (IMAGE_TROUBLE, CONFIG_TROUBLE)
-_MOST_BYTES = 1400 * 1024
 _OTHER_STATUS_BYTES = 80 * 1024
 _REMEMBER_SECONDS = 10
 
@@ -164,10 +164,10 @@ class Admission:
 
 def _too_large(record: JobRecord) -> Wait | None:
     most = record.size + record.job.tasks.most_bytes_saved() + _OTHER_STATUS_BYTES
-    if most <= _MOST_BYTES or record.pods:
+    if most <= MOST_BYTES or record.pods:
         return None
     return Wait(
         "TooLarge",
-        f"with its status the Job could grow to {most // 1024} KiB, past the {_MOST_BYTES // 1024} that fit;"
+        f"with its status the Job could grow to {most // 1024} KiB, past the {MOST_BYTES // 1024} that fit;"
         " shorten the template or the indexes, or split the Job",
     )

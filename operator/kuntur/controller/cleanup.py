@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
+from functools import partial
 
-from kuntur.api.names import DEDICATED_TAINT, LEADER_LEASE
+from kuntur.api.names import DEDICATED_TAINT, FINALIZER, JOB_FINALIZERS, LEADER_LEASE
 from kuntur.api.reports import AGENT_LABEL, LEASES
+from kuntur.controller.finalizers import release_job, release_pod
 from kuntur.controller.nodes import set_own_taints
-from kuntur.controller.podstate import has_finalizer
-from kuntur.controller.podwrites import remove_finalizer
 from kuntur.controller.saved import SAVED_LABELS
+from kuntur.controller.status import url_of
 from kuntur.errors import UserError
-from kuntur.kube.client import ApiError, Client, path
+from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.kube.connection import Connection
 from kuntur.kube.lease import Lease
 
@@ -26,7 +27,9 @@ async def clean_up(connection: Connection, *, namespace: str | None, everything:
         try:
             namespace = namespace or await _operator_namespace(client)
             async with _no_operator(client, namespace, say):
-                say(f"Finalizers removed from pods: {await _remove_finalizers(client)}")
+                pods, jobs = await _remove_finalizers(client)
+                say(f"Finalizers removed from pods: {pods}")
+                say(f"Finalizers removed from Jobs: {jobs}")
                 if everything:
                     say(f"Taints removed from nodes: {await _remove_taints(client)}")
                     say(f"ConfigMaps deleted from {namespace}: {await _delete_saved(client, namespace)}")
@@ -64,21 +67,37 @@ async def _no_operator(client: Client, namespace: str, say: Say) -> AsyncIterato
         yield
 
 
-async def _remove_finalizers(client: Client) -> int:
+async def _remove_finalizers(client: Client) -> tuple[int, int]:
+    """From how many pods, and from how many Jobs."""
     pods = [
-        (path("pods", pod["metadata"]["namespace"], pod["metadata"]["name"]), pod["metadata"]["uid"])
-        async for page in client.pages(path("pods"), metadata_only=True)
-        for pod in page["items"]
-        if has_finalizer(pod)
+        partial(release_pod, client, path("pods", each["namespace"], each["name"]), each["uid"])
+        async for each in _holding(client, path("pods"), [FINALIZER])
     ]
-    waiting = iter(pods)
+    jobs = [
+        partial(
+            release_job, client, url_of("jobs", each["namespace"], each["name"]), each["uid"], JOB_FINALIZERS
+        )
+        async for each in _holding(client, url_of("jobs"), JOB_FINALIZERS)
+    ]
+    waiting = iter(pods + jobs)
 
     async def remove() -> None:
-        for url, uid in waiting:
-            await remove_finalizer(client, url, uid)
+        for release in waiting:
+            await release()
 
     await asyncio.gather(*(remove() for _ in range(_AT_ONCE)))
-    return len(pods)
+    return len(pods), len(jobs)
+
+
+async def _holding(client: Client, url: str, finalizers: Collection[str]) -> AsyncIterator[Object]:
+    try:
+        async for page in client.pages(url, metadata_only=True):
+            for each in page["items"]:
+                if set(finalizers).intersection(each["metadata"].get("finalizers", ())):
+                    yield each["metadata"]
+    except ApiError as error:
+        if error.status != 404:  # the CRDs may have gone first
+            raise
 
 
 async def _remove_taints(client: Client) -> int:

@@ -1,20 +1,22 @@
 """Keeping the pool in step with the Job objects."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
-
-import orjson
 
 from kuntur.api.fields import salvage
 from kuntur.api.job import JobSpec
+from kuntur.api.names import API_VERSION, GROUP
 from kuntur.api.times import parse_time
 from kuntur.controller.admission import PURPOSE, Admission
 from kuntur.controller.events import Events
+from kuntur.controller.expiry import plan_deletion
 from kuntur.controller.jobstatus import JobStatuses, restore_status
 from kuntur.controller.pods import Pods
 from kuntur.controller.records import JobRecord
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.status import size_without_status
 from kuntur.controller.terms import Terms
 from kuntur.kube.client import Object
 from kuntur.scheduling import holds
@@ -28,51 +30,66 @@ class Jobs:
         self._events = events
         self._admission = Admission(runtime, terms)
         self.pods = Pods(runtime, terms, self.records, self._admission, reports)
-        self.statuses = JobStatuses(runtime, events, saved=self.pods.writes.release, gone=self.forget)
+        self.statuses = JobStatuses(
+            runtime, events, saved=self.pods.writes.release, stored=self._tell, gone=self.forget
+        )
+        self.followers: list[Callable[[JobRecord], None]] = []
+        """Each is told when a Job is seen, when its status is stored and when it goes."""
 
     def observe(self, body: Object) -> None:
         metadata = body["metadata"]
-        record = self.records.get(metadata["uid"])
-        if "deletionTimestamp" in metadata:
-            self.forget(metadata["uid"])
-        elif record is None or metadata["generation"] > record.generation:
+        record, deleting = self.records.get(metadata["uid"]), "deletionTimestamp" in metadata
+        if record is None or (metadata["generation"] > record.generation and not deleting):
             # The CRD lets little through that the model refuses. Such a Job is held, and its tasks counted.
             spec, problems = salvage(JobSpec, body["spec"], {"template": {}})
-            record = self._update(record, body, spec) if record else self._add(body, spec)
-            record.job.flaw = holds.invalid(problems) or record.job.flaw
-            if record.job.needs is None:
-                self._admission.check(record)
-            if record.job.finished_at is not None:
-                self.statuses.report(record)
-            self._runtime.pool_changed.set()
+            record = self._update(record, body, spec) if record else _read(body, spec)
+            if not deleting:
+                self._take_in(record, problems)
+        record.workflow_uid = _workflow_of(metadata).get("uid")
+        record.notes = {
+            key: text for key, text in metadata.get("annotations", {}).items() if key.startswith(GROUP)
+        }
+        record.finalizers = frozenset(metadata.get("finalizers", ()))
+        if deleting:
+            self._drop(record)
+        else:
+            self._tell(record)
 
     def forget(self, uid: str) -> None:
-        if record := self.records.pop(uid, None):
-            record.gone = True
+        if record := self.records.get(uid):
+            self._drop(record)
+
+    def _take_in(self, record: JobRecord, problems: list[str]) -> None:
+        job, pool = record.job, self._runtime.pool
+        if job.uid not in self.records:
+            self.records[job.uid] = record
+            if record.item_count is not None:
+                with suppress(ValueError):  # admission reads the items again, and names the cause
+                    pool.size_job(job, record.item_count)
+            pool.add_job(job, time.time())
+            if job.finished_at is None:
+                self._admission.restore_hold(record)
+        job.flaw = holds.invalid(problems) or job.flaw
+        if job.needs is None:
+            self._admission.check(record)
+        if job.finished_at is not None:
+            self.statuses.report(record)
+        self._runtime.pool_changed.set()
+
+    def _drop(self, record: JobRecord) -> None:
+        record.gone = True
+        if self.records.pop(record.uid, None):
             self._runtime.pool.remove_job(record.job, time.time())
             self._runtime.pool_changed.set()
-            for purpose in (PURPOSE, "ttl"):
-                self._runtime.writes.cancel((record, purpose))
+            self._runtime.writes.cancel((record, PURPOSE))
+            plan_deletion(self._runtime, record)
             self._events.forget(record)
             self.pods.disown(record)
+        self._tell(record)
 
-    def _add(self, body: Object, spec: JobSpec) -> JobRecord:
-        metadata, pool = body["metadata"], self._runtime.pool
-        owner = Owner.of(metadata["namespace"], metadata["name"], spec)
-        job = Job(metadata["uid"], owner, parse_time(metadata["creationTimestamp"]), spec)
-        size = len(orjson.dumps({**body, "status": None}))
-        record = JobRecord(
-            job, metadata["generation"], metadata["resourceVersion"], body.get("status", {}), size
-        )
-        self.records[job.uid] = record
-        restore_status(record)
-        if record.item_count is not None:
-            with suppress(ValueError):  # admission reads the items again, and names the cause
-                pool.size_job(job, record.item_count)
-        pool.add_job(job, time.time())
-        if job.finished_at is None:
-            self._admission.restore_hold(record)
-        return record
+    def _tell(self, record: JobRecord) -> None:
+        for follower in self.followers:
+            follower(record)
 
     def _update(self, record: JobRecord, body: Object, spec: JobSpec) -> JobRecord:
         record.generation = body["metadata"]["generation"]
@@ -81,3 +98,20 @@ class Jobs:
         self._runtime.pool.update_job(record.job, spec, time.time())
         self.pods.writes.trim(record)
         return record
+
+
+def _read(body: Object, spec: JobSpec) -> JobRecord:
+    metadata = body["metadata"]
+    owner = Owner.of(metadata["namespace"], metadata["name"], spec, _workflow_of(metadata).get("name"))
+    job = Job(metadata["uid"], owner, parse_time(metadata["creationTimestamp"]), spec)
+    version, status = metadata["resourceVersion"], body.get("status", {})
+    record = JobRecord(job, metadata["generation"], version, status, size_without_status(body))
+    restore_status(record)
+    return record
+
+
+def _workflow_of(metadata: Object) -> Object:
+    owners = metadata.get("ownerReferences", ())
+    return next(
+        (each for each in owners if (each["apiVersion"], each["kind"]) == (API_VERSION, "Workflow")), {}
+    )

@@ -9,41 +9,28 @@ from functools import partial
 from kuntur.api.job import JobStatus
 from kuntur.api.times import format_time, parse_time
 from kuntur.controller.events import Events
+from kuntur.controller.expiry import plan_deletion
 from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.controller.runtime import Runtime
-from kuntur.controller.status import as_stored, condition, replace_status, shorten
+from kuntur.controller.status import as_stored, next_report, progress, replace_status
 from kuntur.kube.client import ApiError, Object
 from kuntur.scheduling.waiting import UNCHECKED
 
 log = logging.getLogger(__name__)
 
-_SECONDS_APART = 1.0
-_BYTES_A_SECOND = 100_000
-
 
 def build_status(record: JobRecord) -> Object:
-    job, phase = record.job, record.job.phase
-    reason, message = job.explanation or (None, None)
-    held = partial(condition, generation=record.generation, stored=record.status)
+    job = record.job
     return as_stored(
         JobStatus,
         {
             **job.tasks.save(),
-            "observedGeneration": record.generation,
-            "phase": phase,
-            "reason": reason,
-            "message": message and shorten(message),
+            **progress(record, job.phase, job.explanation),
             "expectedStart": format_time(job.expected_start) if job.expected_start < math.inf else None,
             "learnedRuntime": job.learned_runtime or None,
             "itemSources": record.item_uids,
             "itemCount": record.item_count,
             "completionTime": job.finished_at and format_time(job.finished_at),
-            "conditions": [
-                held("Complete", phase == "Succeeded", phase, ""),
-                held("Failed", True, reason or phase, message or "")
-                if phase == "Failed"
-                else held("Failed", False, phase, ""),
-            ],
         },
     )
 
@@ -72,11 +59,13 @@ class JobStatuses:
         events: Events,
         *,
         saved: Callable[[TaskPod], None],
+        stored: Callable[[JobRecord], None],
         gone: Callable[[str], None],
     ) -> None:
         self._runtime = runtime
         self._events = events
         self._saved = saved
+        self._stored = stored
         self._gone = gone
 
     def report(self, record: JobRecord) -> None:
@@ -84,6 +73,8 @@ class JobStatuses:
             return
         # A check that takes the usual moment is not worth a write.
         delay = 5 if record.job.explanation is UNCHECKED else record.next_report - time.monotonic()
+        if record.job.finished_at is not None:  # others wait for this one
+            delay = 0
         self._runtime.writes.submit(record.lane("status"), record, partial(self._write, record), delay)
 
     async def _write(self, record: JobRecord) -> None:
@@ -92,7 +83,7 @@ class JobStatuses:
         status, covered = build_status(record), len(record.unsaved)
         if status != record.status:
             size = len(status["succeededIndexes"]) + len(status["failedIndexes"]) + record.size
-            record.next_report = time.monotonic() + _SECONDS_APART + size / _BYTES_A_SECOND
+            record.next_report = next_report(size)
             try:
                 stored = await replace_status(
                     self._runtime.client, record.url, status, version=record.version
@@ -107,7 +98,8 @@ class JobStatuses:
         saved, record.unsaved = record.unsaved[:covered], record.unsaved[covered:]
         for task in saved:
             self._saved(task)
-        self._plan_deletion(record)
+        self._stored(record)
+        plan_deletion(self._runtime, record)
 
     async def _catch_up(self, record: JobRecord) -> None:
         """The Job changed under us: mostly its spec, or by a write of ours whose reply was lost."""
@@ -137,25 +129,3 @@ class JobStatuses:
             self._events.note(record, "Failed", cause, warning=True)
         elif before.get("phase") == "Held":
             self._events.note(record, "Released", f"no longer held for {before.get('reason')}")
-
-    def _plan_deletion(self, record: JobRecord) -> None:
-        writes, key = self._runtime.writes, (record, "ttl")
-        writes.cancel(key)
-        if (delay := _time_to_live(record)) is not None:
-            writes.submit(record.lane("deleting jobs"), key, partial(self._delete, record), delay)
-
-    async def _delete(self, record: JobRecord) -> None:
-        if record.gone or (left := _time_to_live(record)) is None:
-            return
-        if left > 0:
-            self._plan_deletion(record)
-            return
-        options = {"preconditions": {"uid": record.job.uid}, "propagationPolicy": "Background"}
-        await self._runtime.client.delete(record.url, options)
-
-
-def _time_to_live(record: JobRecord) -> float | None:
-    ttl, finished_at = record.job.spec.ttl_after_finished, record.job.finished_at
-    if ttl is None or finished_at is None or "completionTime" not in record.status:
-        return None
-    return finished_at + ttl - time.time()

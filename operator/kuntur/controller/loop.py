@@ -15,6 +15,7 @@ from kuntur.controller.notices import restore_promises
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.terms import Terms
+from kuntur.controller.workflows import Workflows
 from kuntur.kube.client import ApiError
 from kuntur.kube.watch import Watch
 from kuntur.scheduling.negotiation import negotiate
@@ -35,7 +36,14 @@ class Operator:
         self._reports = Reports(events, self.metrics, terms.machines.report)
         self._jobs = Jobs(runtime, terms, events, self._reports)
         self._accounts = Accounts(runtime)
-        self.censuses = {"jobs": Census(runtime, "jobs", self._jobs), **terms.censuses}
+        jobs = Census(runtime, "jobs", self._jobs)
+        self._workflows = Workflows(runtime, jobs)
+        self._jobs.followers.append(self._workflows.follow)
+        self.censuses = {
+            "jobs": jobs,
+            "workflows": Census(runtime, "workflows", self._workflows),
+            **terms.censuses,
+        }
         self.sources: list[Watch | Census] = [*self.censuses.values(), *terms.watches, self._jobs.pods.watch]
         self.looped_at = time.monotonic()
         self._led_since: float | None = None
@@ -90,6 +98,7 @@ class Operator:
         while self.runtime.writes.under_way(admission.PURPOSE) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         self._accounts.resume()
+        self._workflows.take_over()
         restore_promises(self.runtime.pool, self._jobs.records, adopted, time.time())
         self.looped_at = time.monotonic()
         self.runtime.loaded.set()

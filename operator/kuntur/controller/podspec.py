@@ -9,7 +9,7 @@ from kuntur.api import names
 from kuntur.api.fields import as_text
 from kuntur.api.pods import REQUIRED_AFFINITY, affinity_terms, pod_needs
 from kuntur.api.selectors import Taint
-from kuntur.api.template import with_host_toleration, with_one_cpu
+from kuntur.api.template import with_host_toleration, with_one_cpu, with_variables
 from kuntur.kube.client import Object
 from kuntur.scheduling.holdings import Attempt
 from kuntur.scheduling.job import Job
@@ -51,18 +51,14 @@ def build_trial_pod(job: Job, *, one_cpu: bool) -> Object:
 
 def _build(job: Job, index: int, attempt: int, item: Mapping[str, str], one_cpu: bool) -> Object:
     template = with_one_cpu(job.spec.template) if one_cpu else orjson.loads(orjson.dumps(job.spec.template))
-    template = with_host_toleration(template, job.spec.dedicated_host)
+    variables = {names.INDEX_VARIABLE: str(index), names.ATTEMPT_VARIABLE: str(attempt), **item}
+    template = with_variables(with_host_toleration(template, job.spec.dedicated_host), variables)
     spec, metadata = template["spec"], template.get("metadata") or {}
     spec["restartPolicy"] = "Never"
     _outlast_node_trouble(spec)
-    variables = {names.INDEX_VARIABLE: str(index), names.ATTEMPT_VARIABLE: str(attempt), **item}
     for container in (*spec["containers"], *(spec.get("initContainers") or ())):
         container["terminationMessagePolicy"] = "FallbackToLogsOnError"
-        # Ours come first, so that the template's can use them. The kubelet turns $$ back into $.
-        container["env"] = [
-            *({"name": name, "value": value.replace("$", "$$")} for name, value in variables.items()),
-            *(each for each in container.get("env") or () if each["name"] not in variables),
-        ]
+    workflow = {names.WORKFLOW_LABEL: job.owner.workflow} if job.owner.workflow else {}
     user = {names.USER_ANNOTATION: job.owner.user} if job.owner.user else {}
     owner = {"apiVersion": names.API_VERSION, "kind": "Job", "name": job.owner.job, "uid": job.uid}
     return {
@@ -75,6 +71,7 @@ def _build(job: Job, index: int, attempt: int, item: Mapping[str, str], one_cpu:
                 **_texts(metadata.get("labels")),
                 names.JOB_LABEL: job.owner.job,
                 names.INDEX_LABEL: str(index),
+                **workflow,
             },
             "annotations": {
                 **_texts(metadata.get("annotations")),

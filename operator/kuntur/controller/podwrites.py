@@ -8,6 +8,7 @@ from functools import partial
 from kuntur.api import names
 from kuntur.api.times import format_time
 from kuntur.controller.admission import STRICT, Admission, item_of, refusal_in
+from kuntur.controller.finalizers import is_gone, release_pod
 from kuntur.controller.notices import annotations_for
 from kuntur.controller.podspec import build_pod
 from kuntur.controller.podstate import (
@@ -24,7 +25,7 @@ from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import shorten
 from kuntur.controller.terms import Terms
 from kuntur.controller.writes import Lane
-from kuntur.kube.client import ApiError, Client, Object, path
+from kuntur.kube.client import ApiError, Object, path
 from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.job import Wait
 
@@ -102,12 +103,12 @@ class PodWrites:
             if task.attempt and task.state:
                 await self._stop(task, await self._post_notice(task, task.attempt, task.state))
             if task.releasable and not task.released and task.state and task.state.has_finalizer:
-                await remove_finalizer(self._runtime.client, task.url, task.uid)
+                await release_pod(self._runtime.client, task.url, task.uid)
                 task.released = True
             if task.unwanted:
                 await self._delete(task)
         except ApiError as error:
-            if not _is_gone(error):
+            if not is_gone(error):
                 raise
 
     async def _create(self, task: TaskPod) -> None:
@@ -188,17 +189,3 @@ class PodWrites:
         if not task.deleted:
             await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}, **options})
             task.deleted = True
-
-
-async def remove_finalizer(client: Client, url: str, uid: str) -> None:
-    metadata = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [names.FINALIZER]}
-    try:
-        await client.patch(url, {"metadata": metadata}, "strategic")
-    except ApiError as error:
-        if not _is_gone(error):
-            raise
-
-
-def _is_gone(error: ApiError) -> bool:
-    """The pod has gone, or its name has passed to another."""
-    return error.status == 404 or (error.status in (409, 422) and "uid" in str(error).lower())

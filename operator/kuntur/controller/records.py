@@ -25,6 +25,12 @@ class JobRecord:
     gone: bool = False
     next_report: float = 0.0
 
+    # From its metadata
+    workflow_uid: str | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    """Our annotations."""
+    finalizers: frozenset[str] = frozenset()
+
     # Admission
     needs_one_cpu: bool = False
     item_lines: list[str] | None = None
@@ -38,6 +44,14 @@ class JobRecord:
     """Pods that are counted in the pool but not yet in the stored status."""
     kept: dict[str, dict[TaskPod, None]] = field(default_factory=dict)
     """Finished pods by phase, oldest first."""
+
+    @property
+    def uid(self) -> str:
+        return self.job.uid
+
+    @property
+    def ttl(self) -> float | None:
+        return self.job.spec.ttl_after_finished
 
     @property
     def url(self) -> str:

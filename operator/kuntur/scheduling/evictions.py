@@ -20,7 +20,7 @@ def enforce_terms(pool: Pool, now: float) -> None:
     for attempt in pool.overruns.pop_due(now):
         pool.stop(attempt, StopReason.MAX_RUNTIME)
     for job in pool.halted:
-        if job.given_up or job.spec.suspend:
+        if job.given_up or job.suspension:
             for attempt in job.tasks.live.values():
                 pool.stop(attempt, StopReason.JOB_FAILED if job.given_up else StopReason.SUSPEND)
     pool.halted.clear()

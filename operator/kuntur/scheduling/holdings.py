@@ -12,6 +12,7 @@ from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.resources import Resources
 
 if TYPE_CHECKING:
+    from kuntur.scheduling.flow import Flow
     from kuntur.scheduling.limits import Takes
     from kuntur.scheduling.submitters import Submitter
 
@@ -52,6 +53,7 @@ class Holding:
     _: KW_ONLY
     weight: int = 0
     submitter: Submitter | None = None
+    flow: Flow | None = None
     takes: Takes = ()
 
 

@@ -45,6 +45,6 @@ def breach(job: Job, policy: PolicySpec, groups: Groups, doubted: Collection[str
     if job.needs is None or job.submitter is None:
         return None
     for limit, amount in job.takes:
-        if amount > limit.most:
+        if amount > limit.most and limit.kind != "MaxRunning":  # a maxRunning of 0 is a pause
             return Wait(f"Exceeds{limit.kind}", f"one task takes {amount / WEIGHT_UNIT:g}, more than {limit}")
     return invalid(priority_class_problems(job.spec.template["spec"], policy.priority_classes))

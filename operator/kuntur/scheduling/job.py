@@ -15,6 +15,7 @@ from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.tasks import Tasks
 
 if TYPE_CHECKING:
+    from kuntur.scheduling.flow import Flow
     from kuntur.scheduling.holdings import Promise
     from kuntur.scheduling.jobqueue import Turn
     from kuntur.scheduling.limits import Takes
@@ -39,10 +40,11 @@ class Owner(NamedTuple):
     """Those that the job names itself."""
     group: str | None = None
     """The one that it asks for."""
+    workflow: str | None = None
 
     @classmethod
-    def of(cls, namespace: str, name: str, spec: JobSpec) -> Owner:
-        return cls(namespace, name, spec.user, tuple(spec.data_classes), spec.accounting_group)
+    def of(cls, namespace: str, name: str, spec: JobSpec, workflow: str | None = None) -> Owner:
+        return cls(namespace, name, spec.user, tuple(spec.data_classes), spec.accounting_group, workflow)
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.job}"
@@ -60,6 +62,7 @@ class Wait(NamedTuple):
 
 
 SUSPENDED = Wait("Suspended", "spec.suspend is true")
+_SUSPENDED_WITH_FLOW = Wait("Suspended", "its Workflow is suspended")
 
 
 @dataclass(slots=True, eq=False)
@@ -108,6 +111,7 @@ class Job:
     # Its place in fair share.
     serial: int = 0
     submitter: Submitter | None = None
+    flow: Flow | None = None
     allocated: int = 0
     served: tuple[float, int] = (0.0, 0)
     """When it last had room or was submitted, then the number of its last start."""
@@ -120,7 +124,17 @@ class Job:
 
     @property
     def hold(self) -> Wait | None:
-        return SUSPENDED if self.spec.suspend else self.flaw or self.breach or self.refusal
+        return self.suspension or self.flaw or self.breach or self.refusal
+
+    @property
+    def suspension(self) -> Wait | None:
+        if self.spec.suspend:
+            return SUSPENDED
+        return _SUSPENDED_WITH_FLOW if self.flow and self.flow.suspended else None
+
+    @property
+    def priority(self) -> int:
+        return self.spec.priority
 
     @property
     def explanation(self) -> Wait | None:
@@ -166,11 +180,6 @@ class Job:
         if self.spec.resumable:
             return 0
         return max(self.expected_runtime or 0, self.learned_runtime and self.learned_runtime + _LONGER_BY)
-
-    @property
-    def demand(self) -> int:
-        """The weight that it would hold if room were free."""
-        return self.allocated + (self.vacancies * self.weight if self.wants_room else 0)
 
     @property
     def phase(self) -> Phase:

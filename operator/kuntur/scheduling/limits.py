@@ -1,4 +1,4 @@
-"""Ceilings, hard quotas and concurrency limits: one mechanism under three names."""
+"""Ceilings, hard quotas, concurrency limits and a Workflow's maxRunning: one mechanism under four names."""
 
 from __future__ import annotations
 
@@ -11,8 +11,13 @@ from kuntur.scheduling.resources import WEIGHT_UNIT
 if TYPE_CHECKING:
     from kuntur.scheduling.job import Job, Licences
 
-Kind = Literal["Ceiling", "Quota", "ConcurrencyLimit"]
-_WORDS = {"Ceiling": "the ceiling of", "Quota": "the hard quota of group", "ConcurrencyLimit": "the limit on"}
+Kind = Literal["Ceiling", "Quota", "ConcurrencyLimit", "MaxRunning"]
+_WORDS = {
+    "Ceiling": "the ceiling of",
+    "Quota": "the hard quota of group",
+    "ConcurrencyLimit": "the limit on",
+    "MaxRunning": "the maxRunning of Workflow",
+}
 
 
 @dataclass(slots=True, eq=False)

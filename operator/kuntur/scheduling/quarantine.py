@@ -66,7 +66,9 @@ def _count(pool: Pool, namespace: str, streak: Streak, failures: int, now: float
     earlier = machine.bans.get(namespace)
     times = earlier.times + 1 if earlier else 1
     seconded = any(ban.until > now for name, ban in machine.bans.items() if name != namespace)
-    alone = all(job.owner.namespace == namespace or not job.demand for job in pool.jobs)
+    alone = all(
+        job.owner.namespace == namespace or not (job.allocated or job.wants_room) for job in pool.jobs
+    )
     until = now + min(terms.duration * 2 ** min(times - 1, _MOST_DOUBLINGS), LONGEST_SECONDS)
     machine.bans[namespace] = Ban(until, times, seconded or alone)
     pool.machines.review_now(machine)

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from kuntur.scheduling.accountant import Account
+from kuntur.scheduling.flow import Flow
 from kuntur.scheduling.groups import Group
 from kuntur.scheduling.limits import Limit
 from kuntur.scheduling.pool import Pool
@@ -53,9 +54,15 @@ def shares(pool: Pool, now: float) -> Shares:
         },
     )
     demand = Counter({submitter: submitter.allocated for submitter in submitters.active.values()})
+    places: dict[Flow, int] = {}
     for job in pool.jobs:
         assert job.submitter is not None
-        demand[job.submitter] += job.demand - job.allocated
+        further = job.vacancies if job.wants_room else 0
+        if flow := job.flow:
+            left = places.get(flow, max(0, flow.running.most - flow.running.taken) // WEIGHT_UNIT)
+            further = min(further, left)
+            places[flow] = left - further
+        demand[job.submitter] += further * job.weight
     for submitter, entitlement in _entitlements(tree.root, _capacity(pool), demand).items():
         groups = (found.groups[group.name] for group in submitter.group.path if group.name)
         for share in (found.submitters[submitter.name], *groups):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from kuntur.api.policy import PolicySpec
 from kuntur.classad import Value
 from kuntur.scheduling.accountant import Account, Accountant
+from kuntur.scheduling.flow import Flow
 from kuntur.scheduling.groups import Group, Groups
 from kuntur.scheduling.holdings import Attempt, Holding
 from kuntur.scheduling.job import Job, Licences, Owner
@@ -33,6 +34,8 @@ class Submitter:
     leaving: int = 0
     """The part of that which is being evicted for others."""
     queue: JobQueue = field(default_factory=JobQueue)
+    flows: dict[Flow, JobQueue] = field(default_factory=dict)
+    """The waiting jobs of each of its Workflows, which are not in `queue`."""
     turn: Turn | None = None
     references: int = 0
     """Its unfinished jobs and its holdings."""
@@ -111,11 +114,12 @@ class Submitters:
         if not submitter.references:
             del self.active[submitter.name, submitter.group_name]
 
-    def takes(self, submitter: Submitter, weight: int, licences: Licences) -> Takes:
-        if not (submitter.ceilings or licences):
+    def takes(self, submitter: Submitter, weight: int, licences: Licences, flow: Flow | None = None) -> Takes:
+        if not (submitter.ceilings or licences or flow):
             return ()
         declared = ((self.licences[name], amount) for name, amount in licences if name in self.licences)
-        return (*((ceiling, weight) for ceiling in submitter.ceilings), *declared)
+        place = [(flow.running, WEIGHT_UNIT)] if flow else []
+        return (*place, *((ceiling, weight) for ceiling in submitter.ceilings), *declared)
 
     def charge(self, holding: Holding, sign: int, now: float) -> None:
         """Add a holding to all that it counts toward, or take it off. A promise is no usage."""
@@ -135,6 +139,8 @@ class Submitters:
             self.moved_limits[limit] = None
         if holding.job is not None:
             holding.job.allocated += weight
+        if holding.flow is not None:
+            holding.flow.allocated += weight
 
     def charge_leaving(self, victim: Attempt, sign: int) -> None:
         assert victim.submitter is not None
@@ -142,19 +148,23 @@ class Submitters:
         for group in victim.submitter.group.path:
             group.leaving += sign * victim.weight
 
-    def next_turn(self, job: Job) -> Turn:
-        """A job's place among its submitter's jobs."""
+    def next_turn(self, job: Job | Flow) -> Turn:
+        """Its place among its submitter's jobs or, for a Workflow's job, among that Workflow's."""
         if self._fair_share.job_order == "FIFO":
-            return -job.spec.priority, job.created, job.serial
-        return -job.spec.priority, job.allocated, *job.served, job.created, job.serial
+            return -job.priority, job.created, job.serial
+        return -job.priority, job.allocated, *job.served, job.created, job.serial
 
     def requeue(self, job: Job, *, wants_room: bool) -> None:
         """Put a job where it now belongs in its submitter's queue, or take it out."""
-        if job.submitter is not None and (wants_room or job.turn is not None):
-            job.submitter.queue.discard(job)
+        submitter, flow = job.submitter, job.flow
+        if submitter is not None and (wants_room or job.turn is not None):
+            queue = submitter.flows.setdefault(flow, JobQueue()) if flow else submitter.queue
+            queue.discard(job)
             if wants_room:
-                job.submitter.queue.add(job, self.next_turn(job))
-            self._moved[job.submitter] = None
+                queue.add(job, self.next_turn(job))
+            elif flow and not queue:
+                del submitter.flows[flow]
+            self._moved[submitter] = None
 
     def line_up(self, now: float) -> None:
         review = self._accountant.last_review(now)
@@ -166,7 +176,7 @@ class Submitters:
             if submitter.turn is not None:
                 del line[bisect_left(line, (submitter.turn,))]
                 submitter.turn = None
-            if submitter.queue:
+            if submitter.queue or submitter.flows:
                 self._accountant.settle(submitter.account, now)
                 submitter.turn = submitter.next_turn()
                 insort(line, (submitter.turn, submitter))
@@ -176,5 +186,5 @@ class Submitters:
 
     def _name(self, owner: Owner) -> str:
         mode = self._fair_share.submitter
-        part = owner.job if mode == "Job" else owner.user if mode == "User" else None
+        part = (owner.workflow or owner.job) if mode == "Job" else owner.user if mode == "User" else None
         return f"{owner.namespace}/{part}" if part else owner.namespace

@@ -7,12 +7,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial, reduce
-from operator import or_
+from operator import itemgetter, or_
 from typing import Generic, TypeVar
 
+from kuntur.scheduling.flow import Flow
 from kuntur.scheduling.groups import Group
 from kuntur.scheduling.job import Job
-from kuntur.scheduling.jobqueue import Floor, Turn
+from kuntur.scheduling.jobqueue import Floor, JobQueue, Turn
 from kuntur.scheduling.limits import first_exceeded
 from kuntur.scheduling.matchmaking import Match
 from kuntur.scheduling.pool import Pool
@@ -20,7 +21,8 @@ from kuntur.scheduling.resources import least_of
 from kuntur.scheduling.submitters import Submitter
 
 T = TypeVar("T")
-_JobsOf = Callable[[Submitter], Iterator[tuple[Turn, Job]]]
+_Waiting = Iterator[tuple[Turn, "Job | _Steps"]]
+_JobsOf = Callable[[Submitter], _Waiting]
 
 
 class Round(ABC):
@@ -72,10 +74,13 @@ class Round(ABC):
         while self.goes_on() and turns.serve_one():
             pass
 
-    def hopefuls(self, submitter: Submitter) -> Iterator[tuple[Turn, Job]]:
-        return submitter.queue.hopefuls(
-            self.pool.matchmaker.epoch, partial(self._rules_out, submitter), self._floor_of
-        )
+    def hopefuls(self, submitter: Submitter) -> _Waiting:
+        def among(queue: JobQueue) -> Iterator[tuple[Turn, Job]]:
+            rules_out = partial(self._rules_out, submitter)
+            return queue.hopefuls(self.pool.matchmaker.epoch, rules_out, self._floor_of)
+
+        flows = {flow: among(queue) for flow, queue in submitter.flows.items()}
+        return self._merged(among(submitter.queue), flows)
 
     def offer_turn(self, job: Job) -> bool:
         if first_exceeded(job.takes):
@@ -105,15 +110,29 @@ class Round(ABC):
             waiting_since=min(job.waiting_since or 0 for job in jobs),
         )
 
+    def _merged(self, jobs: _Waiting, flows: Mapping[Flow, _Waiting]) -> _Waiting:
+        if not flows:
+            return jobs
+        turns = (
+            (self.pool.submitters.next_turn(flow), _Steps(self, flow, each)) for flow, each in flows.items()
+        )
+        return heapq.merge(jobs, sorted(turns, key=itemgetter(0)), key=itemgetter(0))
+
     def _line_up(self, jobs: Iterable[Job]) -> tuple[Mapping[Group, list[tuple[Turn, Submitter]]], _JobsOf]:
-        queues: dict[Submitter, list[tuple[Turn, Job]]] = {}
+        queues: dict[Submitter, dict[Flow | None, list[tuple[Turn, Job]]]] = {}
         for job in jobs:
             if job.submitter and job.wants_room:
-                queues.setdefault(job.submitter, []).append((self.pool.submitters.next_turn(job), job))
+                queue = queues.setdefault(job.submitter, {}).setdefault(job.flow, [])
+                queue.append((self.pool.submitters.next_turn(job), job))
         waiting: dict[Group, list[tuple[Turn, Submitter]]] = {}
         for turn, submitter in sorted((submitter.next_turn(), submitter) for submitter in queues):
             waiting.setdefault(submitter.group, []).append((turn, submitter))
-        return waiting, lambda submitter: iter(sorted(queues[submitter]))
+
+        def jobs_of(submitter: Submitter) -> _Waiting:
+            flows = {flow: iter(sorted(queue)) for flow, queue in queues[submitter].items() if flow}
+            return self._merged(iter(sorted(queues[submitter].get(None, ()))), flows)
+
+        return waiting, jobs_of
 
 
 class _Line(Generic[T]):
@@ -135,24 +154,50 @@ class _Line(Generic[T]):
         heapq.heappush(self._served, (turn, who))
 
 
+class _Jobs:
+    def __init__(self, round_: Round, waiting: _Waiting) -> None:
+        self._round = round_
+        self._line = _Line(waiting)
+
+    def serve_one(self) -> bool:
+        next_turn = self._round.pool.submitters.next_turn
+        while each := self._line.pop():
+            if isinstance(each, _Steps):
+                if each.serve_one():
+                    self._line.push(next_turn(each.flow), each)
+                    return True
+            elif self._round.offer_turn(each):
+                if each.wants_room:
+                    self._line.push(next_turn(each), each)
+                return True
+        return False
+
+
+class _Steps(_Jobs):
+    """A Workflow's jobs, which stand in their submitter's line as one."""
+
+    def __init__(self, round_: Round, flow: Flow, waiting: _Waiting) -> None:
+        super().__init__(round_, waiting)
+        self.flow = flow
+
+    def serve_one(self) -> bool:
+        return self.flow.running.taken < self.flow.running.most and super().serve_one()
+
+
 class _Leaf:
     def __init__(self, round_: Round, submitters: Iterator[tuple[Turn, Submitter]], jobs_of: _JobsOf) -> None:
         self._round = round_
         self._submitters = _Line(submitters)
         self._jobs_of = jobs_of
-        self._jobs: dict[Submitter, _Line[Job]] = {}
+        self._jobs: dict[Submitter, _Jobs] = {}
 
     def serve_one(self) -> bool:
         while submitter := self._submitters.pop():
             if submitter not in self._jobs:
-                self._jobs[submitter] = _Line(self._jobs_of(submitter))
-            jobs = self._jobs[submitter]
-            while job := jobs.pop():
-                if self._round.offer_turn(job):
-                    if job.wants_room:
-                        jobs.push(self._round.pool.submitters.next_turn(job), job)
-                    self._submitters.push(submitter.next_turn(), submitter)
-                    return True
+                self._jobs[submitter] = _Jobs(self._round, self._jobs_of(submitter))
+            if self._jobs[submitter].serve_one():
+                self._submitters.push(submitter.next_turn(), submitter)
+                return True
         return False
 
 

@@ -14,15 +14,22 @@ from kuntur.api.job import IMMUTABLE, JobSpec
 from kuntur.api.machine import MachineSpec
 from kuntur.api.names import API_VERSION, GROUP, POLICY_NAME
 from kuntur.api.policy import PolicySpec
+from kuntur.api.workflow import INHERITED, WorkflowSpec
 from kuntur.errors import UserError
 from kuntur.simulator.documents import Document, read_documents
 from kuntur.simulator.scenario import Scenario
 
 _SPECS: dict[str, type[Model]] = {
     "Job": JobSpec,
+    "Workflow": WorkflowSpec,
     "Machine": MachineSpec,
     "Policy": PolicySpec,
     "Scenario": Scenario,
+}
+_NAMESPACED = ("Job", "Workflow")
+_FIXED: dict[type[Model], tuple[str, tuple[str, ...]]] = {
+    JobSpec: ("Job", IMMUTABLE),
+    WorkflowSpec: ("Workflow", INHERITED),
 }
 
 
@@ -125,13 +132,15 @@ def _parse(body: dict[str, Any]) -> Applied:
         raise ValueError("metadata.name: required")
     if kind == "Policy" and name != POLICY_NAME:
         raise ValueError(f"metadata.name: the one Policy is named {POLICY_NAME}")
-    if kind == "Job" and len(name) > 63:
+    if kind in _NAMESPACED and len(name) > 63:
         raise ValueError("metadata.name: 63 characters is the most")
     try:
         spec = _SPECS[kind].model_validate(parsed.spec)
     except ValidationError as error:
         raise ValueError(*(f"{kind} {name}".strip() + f": {cause}" for cause in causes(error))) from None
-    return Applied(submit_at(metadata.annotations), metadata.namespace if kind == "Job" else "", name, spec)
+    return Applied(
+        submit_at(metadata.annotations), metadata.namespace if kind in _NAMESPACED else "", name, spec
+    )
 
 
 def _conflicts(placed: list[tuple[str, Applied]], scenarios: list[Scenario]) -> Iterator[str]:
@@ -146,7 +155,9 @@ def _conflicts(placed: list[tuple[str, Applied]], scenarios: list[Scenario]) -> 
         latest[key] = place, each
         if earlier is not None and (kind is Scenario or earlier.at == each.at):
             yield f"{place}: the same object as at {earlier_place}"
-        elif earlier is not None and kind is JobSpec:
-            for name in IMMUTABLE:
+        elif earlier is not None and kind in _FIXED:
+            word, fields = _FIXED[kind]
+            for name in fields:
                 if getattr(earlier.spec, to_snake(name)) != getattr(each.spec, to_snake(name)):
-                    yield f"{place}: Job {each.name}: spec.{name} cannot differ from that at {earlier_place}"
+                    cause = f"spec.{name} cannot differ from that at {earlier_place}"
+                    yield f"{place}: {word} {each.name}: {cause}"

@@ -8,23 +8,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from kuntur.api.emulation import KILLED, Behaviour
-from kuntur.api.items import config_map_lines
+from kuntur.api.emulation import KILLED
 from kuntur.api.job import JobSpec
 from kuntur.api.machine import MachineSpec
-from kuntur.api.pods import pod_needs
 from kuntur.api.policy import PolicySpec
-from kuntur.api.template import requests_cpu, template_problems, with_host_toleration, with_one_cpu
-from kuntur.scheduling import holds
+from kuntur.api.workflow import WorkflowSpec
 from kuntur.scheduling.deadlines import Deadlines
 from kuntur.scheduling.holdings import Attempt, Holding, StopReason
-from kuntur.scheduling.job import Job, Owner
 from kuntur.scheduling.machine import OwnerReport
 from kuntur.scheduling.negotiation import negotiate, next_cycle
 from kuntur.scheduling.outcomes import Ending
 from kuntur.scheduling.pool import Pool
 from kuntur.simulator.manifests import Applied, Manifests
 from kuntur.simulator.scenario import NodeEvent
+from kuntur.simulator.work import Work
 
 Event = dict[str, Any]
 
@@ -36,14 +33,13 @@ class Simulation:
     def __init__(self, manifests: Manifests, record: Callable[[Event], object] | None = None) -> None:
         scenario = manifests.scenario
         self.pool = Pool()
-        self.jobs: dict[tuple[str, str], Job] = {}
+        self._work = Work(self.pool, manifests.config_maps)
+        self.jobs, self.workflows = self._work.jobs, self._work.workflows
         self.start = self.now = scenario.start
         self.cycles = 0
         self.cycle_seconds = 0.0
         self._end = scenario.start + scenario.duration
         self._record = record
-        self._config_maps = manifests.config_maps
-        self._behaviours: dict[Owner, Behaviour] = {}
         self._script: Deadlines[Callable[[], object]] = Deadlines()
         self._unapplied = 0
         self._exits: Deadlines[Attempt] = Deadlines()
@@ -77,7 +73,7 @@ class Simulation:
 
     def step(self) -> bool:
         """Go to the next instant, apply all that is due and run its cycle. False once the run is over."""
-        if self.cycles and not (self.pool.jobs or self._endings or self._unapplied):
+        if self.cycles and not (self.pool.jobs or self._endings or self._unapplied or self._work.moved):
             return False
         due = self._due()
         self.now = max(self.now, min(due, self._end))
@@ -87,6 +83,7 @@ class Simulation:
             self._exit(attempt)
         for action in self._script.pop_due(self.now):
             action()
+        self._work.advance(self.now)
         self._cycle()
         return True
 
@@ -107,13 +104,14 @@ class Simulation:
             if attempt in self._endings:  # unless it was refused just now
                 self._signal(attempt)
         # Carrying the decisions out may have changed what the cycle expected.
-        self._next_cycle = next_cycle(self.pool, self.now)
+        self._next_cycle = self.now if self._work.moved else next_cycle(self.pool, self.now)
 
     def _begin(self, attempt: Attempt) -> None:
-        behaviour, machine = self._behaviours[attempt.owner], attempt.machine.name
+        behaviour, machine = self._work.behaviours[attempt.owner], attempt.machine.name
         if self._rejecting.get(machine):
             self._note("refuse", attempt, attempt.index)
             self.pool.end(attempt, Ending(refusal="the node rejects pods"), self.now)
+            self._work.follow(attempt.job)
             return
         self._note("start", attempt, attempt.index)
         self.pool.began(attempt, self.now)
@@ -123,7 +121,7 @@ class Simulation:
         self._plan_exit(attempt, self.now + runtime, exit_code)
 
     def _signal(self, attempt: Attempt) -> None:
-        behaviour = self._behaviours[attempt.owner]
+        behaviour = self._work.behaviours[attempt.owner]
         if attempt.stopping is not StopReason.MAX_RUNTIME:
             self._note("evict", attempt, attempt.index, reason=str(attempt.stopping))
         if attempt.stopping is StopReason.NODE_LOST or not behaviour.ignore_sigterm:
@@ -146,9 +144,12 @@ class Simulation:
         elif attempt.stopping is StopReason.MAX_RUNTIME:
             self._note("finish", attempt, attempt.index, exitCode=exit_code, reason=str(attempt.stopping))
         self.pool.end(attempt, Ending(exit_code, told_to_stop=attempt.stopping), self.now)
+        self._work.follow(attempt.job)
 
     def _note(self, event: str, holding: Holding, index: int, **more: object) -> None:
         if self._record:
+            if run := holding.job and self._work.runs.get(holding.job):
+                more |= {"workflow": holding.owner.workflow, "step": run.step}
             self._record(
                 {
                     "time": round(self.now - self.start, 6),
@@ -191,32 +192,7 @@ class Simulation:
                 self.pool.set_policy(applied.spec, self.now)
             case MachineSpec():
                 self.pool.machines.set_terms(applied.name, applied.spec)
-            case JobSpec() if job := self.jobs.get((applied.namespace, applied.name)):
-                self.pool.update_job(job, applied.spec, self.now)
             case JobSpec():
-                owner = Owner.of(applied.namespace, applied.name, applied.spec)
-                job = Job(f"{applied.namespace}/{applied.name}", owner, self.now, applied.spec)
-                self.jobs[applied.namespace, applied.name] = job
-                self.pool.add_job(job, self.now)
-                self._admit(job)
-
-    def _admit(self, job: Job) -> None:
-        template = job.spec.template
-        if template_problems(template):
-            return
-        try:
-            annotations = (template.get("metadata") or {}).get("annotations") or {}
-            self._behaviours[job.owner] = Behaviour.from_annotations(annotations)
-        except ValueError as error:
-            self.pool.refuse_job(job, holds.invalid([f"spec.template: {error}"]))
-            return
-        try:
-            if sources := job.spec.items_from:
-                found = ((self._config_maps.get((job.owner.namespace, each.name)), each) for each in sources)
-                size = sum(len(config_map_lines(body, each.name, each.key)) for body, each in found)
-                self.pool.size_job(job, size)
-        except ValueError as error:
-            self.pool.refuse_job(job, holds.bad_items(error))
-            return
-        admitted = template if requests_cpu(template["spec"]) else with_one_cpu(template)
-        self.pool.admit_job(job, pod_needs(with_host_toleration(admitted, job.spec.dedicated_host)["spec"]))
+                self._work.apply_job(applied.namespace, applied.name, applied.spec, self.now)
+            case WorkflowSpec():
+                self._work.apply_workflow(applied.namespace, applied.name, applied.spec, self.now)

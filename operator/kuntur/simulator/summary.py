@@ -4,6 +4,7 @@ from typing import Any
 
 from kuntur.scheduling.job import Job
 from kuntur.scheduling.shares import shares
+from kuntur.scheduling.workflow import Workflow
 from kuntur.simulator.simulation import Simulation
 
 _COUNTS = ("idle", "running", "succeeded", "failed", "evictions")
@@ -17,6 +18,10 @@ def summarise(simulation: Simulation) -> dict[str, Any]:
         "machines": simulation.pool.machines.members.bit_count(),
         "tasks": {count: sum(job[count] for job in jobs) for count in _COUNTS},
         "jobs": jobs,
+        "workflows": [
+            _workflow(namespace, each, simulation.start)
+            for (namespace, _), each in simulation.workflows.items()
+        ],
         "invalidMachines": {
             name: machine.problem
             for name, machine in simulation.pool.machines.by_name.items()
@@ -46,6 +51,20 @@ def _job(job: Job, start: float) -> dict[str, Any]:
         **{count: saved[count] for count in _COUNTS},
         "submitTime": job.created - start,
         "endTime": None if job.finished_at is None else job.finished_at - start,
+        "reason": reason,
+        "message": message,
+    }
+
+
+def _workflow(namespace: str, workflow: Workflow, start: float) -> dict[str, Any]:
+    reason, message = workflow.explanation or (None, None)
+    return {
+        "namespace": namespace,
+        "name": workflow.name,
+        "phase": workflow.phase,
+        **workflow.counts(),
+        "submitTime": workflow.flow.created - start,
+        "endTime": None if workflow.finished_at is None else workflow.finished_at - start,
         "reason": reason,
         "message": message,
     }

@@ -1,0 +1,118 @@
+"""A Workflow's steps as a checked graph, and the Job that each becomes."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from kuntur.api.fields import causes
+from kuntur.api.items import parse_item
+from kuntur.api.job import JobSpec
+from kuntur.api.template import with_variables
+from kuntur.api.workflow import Step, WorkflowSpec
+
+_SOURCES = frozenset(("count", "items", "itemsFrom"))
+_MOST_PROBLEMS = 20
+
+
+def job_name(workflow: str, uid: str, step: str, run: int) -> str:
+    """The same for the same run of a step, so that a repeated create is harmless."""
+    digest = hashlib.sha256(f"{uid}/{step}/{run}".encode()).hexdigest()[:8]
+    stem = f"{workflow[: max(26, 53 - len(step))].rstrip('.-')}-{step}"
+    return f"{stem[:54].rstrip('.-')}-{digest}"
+
+
+class Plan:
+    def __init__(self, spec: WorkflowSpec) -> None:
+        """Raises ValueError, with an argument for each problem."""
+        self.spec = spec
+        self.steps = {step.name: step for step in spec.steps}
+        self.children: dict[str, list[str]] = {}
+        for step in spec.steps:
+            for parent in dict.fromkeys(step.after):
+                self.children.setdefault(parent, []).append(step.name)
+        self._specs: dict[bytes, JobSpec | None] = {}
+        if problems := [*self._graph_problems(), *self._step_problems()]:
+            more = len(problems) - _MOST_PROBLEMS
+            raise ValueError(*problems[:_MOST_PROBLEMS], *([f"and {more} more"] if more > 0 else []))
+
+    def job_spec(self, step: Step) -> JobSpec:
+        """Without its variables, which differ from step to step."""
+        spec = self._specs[_key(step)]
+        assert spec is not None
+        return spec
+
+    def written(self, step: Step, variables: Mapping[str, str]) -> dict[str, Any]:
+        """The spec of the step's Job, as a manifest has it."""
+        job = self._merged(step)
+        return {**job, "template": with_variables(job["template"], {**parse_item(step.vars), **variables})}
+
+    def _merged(self, step: Step) -> dict[str, Any]:
+        spec, own = self.spec, _present(step.job)
+        shared = _present(spec.templates.get(step.template_name or "", {}))
+        if _SOURCES & own.keys():
+            shared = {field: each for field, each in shared.items() if field not in _SOURCES}
+        inherited = {"user": spec.user, "accountingGroup": spec.accounting_group, "priority": spec.priority}
+        job = {**{field: each for field, each in inherited.items() if each}, **shared, **own}
+        if spec.data_classes and isinstance(classes := job.get("dataClasses", []), list):
+            job["dataClasses"] = [*spec.data_classes, *(c for c in classes if c not in spec.data_classes)]
+        return job
+
+    def _graph_problems(self) -> Iterator[str]:
+        steps = self.spec.steps
+        for name, times in Counter(step.name for step in steps).items():
+            if times > 1:
+                yield f"step {name} is listed {times} times"
+        if len(finals := [step.name for step in steps if step.final]) > 1:
+            yield f"only one step may be final, not {' and '.join(finals[:5])}"
+        for step in steps:
+            if step.final and step.after:
+                yield f"step {step.name}: a final step comes after all the others, so it takes no `after`"
+            for parent in step.after:
+                if parent not in self.steps:
+                    yield f"step {step.name}: after: there is no step {parent}"
+                elif self.steps[parent].final:
+                    yield f"step {step.name}: after: nothing comes after the final step {parent}"
+        try:
+            TopologicalSorter({step.name: step.after for step in steps}).prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            shown = cycle if len(cycle) <= 20 else [*cycle[:10], "…", *cycle[-5:]]
+            yield f"the steps form a cycle: {' → '.join(shown)}"
+
+    def _step_problems(self) -> Iterator[str]:
+        for step in self.spec.steps:
+            for problem in self._problems_of(step):
+                yield f"step {step.name}: {problem}"
+
+    def _problems_of(self, step: Step) -> Iterator[str]:
+        if step.category is not None and step.category not in self.spec.categories:
+            yield f"category: {step.category} is not in spec.categories"
+        try:
+            parse_item(step.vars)
+        except ValueError as error:
+            yield f"vars: {error}"
+        if step.template_name is not None and step.template_name not in self.spec.templates:
+            yield f"templateName: {step.template_name} is not in spec.templates"
+        elif (key := _key(step)) not in self._specs:  # a shared mistake is named once
+            self._specs[key] = None
+            try:
+                job = self._specs[key] = JobSpec.model_validate(self._merged(step))
+            except ValidationError as error:
+                yield from causes(error, "job")
+                return
+            yield from (f"job{problem.removeprefix('spec')}" for problem in job.problems())
+            if (job.user, job.accounting_group) != (self.spec.user, self.spec.accounting_group):
+                yield "job: user and accountingGroup are the Workflow's, and cannot differ in a step"
+
+
+def _key(step: Step) -> bytes:
+    return orjson.dumps([step.template_name, step.job], default=str, option=orjson.OPT_NON_STR_KEYS)
+
+
+def _present(written: Mapping[str, Any]) -> dict[str, Any]:
+    return {field: each for field, each in written.items() if each is not None}

@@ -1,0 +1,32 @@
+"""Removing our finalizers. An object that has gone, or whose name has passed to another, is no error."""
+
+from collections.abc import Collection
+
+from kuntur.api.names import FINALIZER
+from kuntur.kube.client import ApiError, Client
+
+
+async def release_pod(client: Client, url: str, uid: str) -> None:
+    metadata = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}
+    try:
+        await client.patch(url, {"metadata": metadata}, "strategic")
+    except ApiError as error:
+        if not is_gone(error):
+            raise
+
+
+async def release_job(client: Client, url: str, uid: str, finalizers: Collection[str]) -> None:
+    """A custom resource takes no strategic patch, so the list is replaced whole, under its version."""
+    metadata = (await client.find(url) or {}).get("metadata", {})
+    held = metadata.get("finalizers", [])
+    if metadata.get("uid") == uid and (others := [each for each in held if each not in finalizers]) != held:
+        change = {"resourceVersion": metadata["resourceVersion"], "finalizers": others}
+        try:
+            await client.patch(url, {"metadata": change})
+        except ApiError as error:
+            if not is_gone(error):
+                raise
+
+
+def is_gone(error: ApiError) -> bool:
+    return error.status == 404 or (error.status in (409, 422) and "uid" in str(error).lower())

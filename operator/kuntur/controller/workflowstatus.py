@@ -1,0 +1,168 @@
+"""Storing each Workflow's status. Only once a step's outcome is stored there may its Job go."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import orjson
+
+from kuntur.api.times import format_time
+from kuntur.api.workflow import WorkflowStatus
+from kuntur.controller.expiry import plan_deletion
+from kuntur.controller.records import JobRecord
+from kuntur.controller.runtime import Runtime
+from kuntur.controller.status import MOST_BYTES, as_stored, next_report, progress, replace_status, url_of
+from kuntur.controller.writes import Lane
+from kuntur.kube.client import ApiError, Object
+from kuntur.scheduling.job import Wait
+from kuntur.scheduling.steps import Run
+from kuntur.scheduling.workflow import Workflow
+
+_OTHER_BYTES = 16 * 1024
+
+
+@dataclass(slots=True, eq=False)
+class WorkflowRecord:
+    workflow: Workflow
+    namespace: str
+    version: str
+    status: Object
+    """As stored."""
+    generation: int = 0
+    size: int = 0
+    """The bytes that the Workflow takes without its status."""
+    gone: bool = False
+    next_report: float = 0.0
+    making: dict[str, Wait | None] = field(default_factory=dict)
+    """Steps whose Job is not yet known to exist, and why the cluster refuses it."""
+    held: dict[str, tuple[Run, JobRecord]] = field(default_factory=dict)
+    """By UID, its Jobs that have our finalizer."""
+
+    @property
+    def uid(self) -> str:
+        return self.workflow.uid
+
+    @property
+    def url(self) -> str:
+        return url_of("workflows", self.namespace, self.workflow.name)
+
+    @property
+    def ttl(self) -> float | None:
+        return self.workflow.spec.ttl_after_finished if self.workflow.finished_at else None
+
+    def lane(self, purpose: str) -> Lane:
+        return Lane(purpose, self.namespace, width=4)
+
+    @property
+    def room(self) -> int:
+        """The bytes that are left for the record of its steps."""
+        return MOST_BYTES - self.size - _OTHER_BYTES
+
+
+def too_large(record: WorkflowRecord) -> Wait | None:
+    least = sum(len(step.name) + len('"",') for step in record.workflow.spec.steps)
+    message = "its status would not fit beside its spec; use spec.templates, or split the Workflow"
+    return Wait("TooLarge", message) if least > record.room else None
+
+
+def build_status(record: WorkflowRecord) -> Object:
+    workflow, steps = record.workflow, _entries(record)
+    refusal = next(filter(None, record.making.values()), None)
+    phase = "Held" if refusal and not workflow.flow.jobs else workflow.phase
+    return as_stored(
+        WorkflowStatus,
+        {
+            **progress(record, phase, refusal or workflow.explanation),
+            **workflow.counts(),
+            "attempt": workflow.attempt,
+            "succeededSteps": [name for name, each in steps.items() if each is None] or None,
+            "steps": [each for each in steps.values() if each] or None,
+            "completionTime": workflow.finished_at and format_time(workflow.finished_at),
+        },
+    )
+
+
+def _entries(record: WorkflowRecord) -> dict[str, Object | None]:
+    """What is stored of each step; None is plain success.
+
+    Where a step's news does not fit, its old entry stays. Its Job keeps our finalizer, and is the record.
+    """
+    workflow, entries = record.workflow, _stored_entries(record.status)
+    news: dict[str, Object | None] = {}
+    for name, each in workflow.progress.items():
+        entry: Object | None = {"name": name, **each.saved()}
+        if name in record.making:
+            entry = {"name": name, **each.saved(), "phase": "Idle"}
+        elif each.phase == "Running":
+            entry = {"name": name, **each.saved(), "job": workflow.job_name(name, each.runs)}
+        elif each.phase == "Succeeded" and name != workflow.final:
+            entry = None
+        if entry != entries.get(name, {}):
+            news[name] = entry
+
+    def size(name: str, entry: Object | None) -> int:
+        return len(orjson.dumps(entry or name)) + 1
+
+    def growth(name: str) -> int:
+        return size(name, news[name]) - (size(name, entries[name]) if name in entries else 0)
+
+    room = record.room - sum(size(*each) for each in entries.items())
+    for more, name in sorted((growth(name), name) for name in news):
+        if more <= max(0, room):
+            entries[name], room = news[name], room - more
+    return entries
+
+
+def is_on_record(status: Object) -> Callable[[Run], bool]:
+    entries = _stored_entries(status)
+    return lambda run: (entry := entries.get(run.step, {})) is None or entry.get("runs", 0) > run.number
+
+
+def _stored_entries(status: Object) -> dict[str, Object | None]:
+    return dict.fromkeys(status.get("succeededSteps", ())) | {
+        each["name"]: each for each in status.get("steps", ())
+    }
+
+
+class WorkflowStatuses:
+    def __init__(
+        self, runtime: Runtime, *, saved: Callable[[JobRecord], None], gone: Callable[[str], None]
+    ) -> None:
+        self._runtime = runtime
+        self._saved = saved
+        self._gone = gone
+
+    def report(self, record: WorkflowRecord) -> None:
+        delay = 0 if record.workflow.finished_at else record.next_report - time.monotonic()
+        self._runtime.writes.submit(record.lane("status"), record, partial(self._write, record), delay)
+
+    async def _write(self, record: WorkflowRecord) -> None:
+        if record.gone:
+            return
+        client, status = self._runtime.client, build_status(record)
+        record.next_report = next_report(record.size)
+        if status != record.status:
+            try:
+                stored = await replace_status(client, record.url, status, version=record.version)
+            except ApiError as error:
+                if error.status not in (404, 409):
+                    raise
+                await self._catch_up(record)
+                return
+            record.status, record.version = status, stored["metadata"]["resourceVersion"]
+        covered = is_on_record(status)
+        for run, job in list(record.held.values()):
+            if covered(run):
+                del record.held[job.uid]
+                self._saved(job)
+        plan_deletion(self._runtime, record)
+
+    async def _catch_up(self, record: WorkflowRecord) -> None:
+        found = await self._runtime.client.find(record.url)
+        if found is None or found["metadata"]["uid"] != record.uid:
+            self._gone(record.uid)
+        else:
+            record.version, record.status = found["metadata"]["resourceVersion"], found.get("status", {})
+            record.next_report = 0
+            self.report(record)
