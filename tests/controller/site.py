@@ -70,11 +70,11 @@ class Site:
     def edit(self, name, **spec):
         self.cluster.patch(url_of("jobs", self.namespace, name), {"spec": spec})
 
-    def status(self, name, namespace=None):
-        return self.cluster.get(url_of("jobs", namespace or self.namespace, name)).get("status", {})
+    def status(self, name, namespace=None, plural="jobs"):
+        return self.cluster.get(url_of(plural, namespace or self.namespace, name)).get("status", {})
 
-    def await_status(self, name, namespace=None, timeout=30, **expected):
-        return _await(lambda: self.status(name, namespace), expected, timeout)
+    def await_status(self, name, namespace=None, timeout=30, plural="jobs", **expected):
+        return _await(lambda: self.status(name, namespace, plural), expected, timeout)
 
     def await_machine(self, name, **expected):
         return _await(
@@ -139,6 +139,7 @@ class Site:
         if not self.operator.running():
             self.start_operator()
         for namespace in self.namespaces:
+            self.cluster.delete(url_of("workflows", namespace))
             for job in self.cluster.list(url_of("jobs", namespace)):
                 self.cluster.delete(url_of("jobs", namespace, job["metadata"]["name"]))
             self.cluster.delete(path("pods", namespace), {"gracePeriodSeconds": 0})
