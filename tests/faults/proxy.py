@@ -13,6 +13,8 @@ from aiohttp import web
 from kuntur.kube.connection import connect
 from kuntur.sandbox.credentials import HOST, OPERATOR
 
+_SPOILT = web.RequestKey("spoilt", str)
+
 
 def refuse(status):
     async def fault(_):
@@ -70,7 +72,7 @@ class Proxy:
         """At their next event, the open ones `end`, or `freeze` with their connection open."""
         for request in list(self._watches.values()):
             if is_watch(request, plural):
-                request["spoilt"] = how
+                request[_SPOILT] = how
 
     async def _handle(self, request):
         body = await request.read()
@@ -96,9 +98,9 @@ class Proxy:
             with suppress(aiohttp.ClientError, ConnectionError):
                 await response.prepare(request)
                 while line := await reply.content.readline():
-                    if request.get("spoilt") == "freeze":
+                    if request.get(_SPOILT) == "freeze":
                         await stall(None)
-                    if request.get("spoilt"):
+                    if request.get(_SPOILT):
                         break
                     await response.write(line)
             return response

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import aiohttp
 import kopf
 
 from kuntur.api.names import GROUP, VERSION
@@ -32,7 +33,9 @@ class Handlers:
             await asyncio.sleep(1)
         self._logged_in = True
         connection = self._operator.runtime.client.connection
-        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session())
+        return kopf.AiohttpSession(
+            server=connection.server, aiohttp_session=connection.session(_retry_conflicts)
+        )
 
     async def _start(self, **_: Any) -> None:
         self.loop = asyncio.create_task(self._operator.run())
@@ -46,6 +49,16 @@ class Handlers:
 
     async def _reconcile(self, event: Any, resource: kopf.Resource, **_: Any) -> None:
         self._operator.censuses[resource.plural].note(event["type"], event["object"])
+
+
+async def _retry_conflicts(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """A 409 to a read can only come from a proxy. kopf would die of it, but tries again after a 503."""
+    response = await send(request)
+    if response.status == 409:
+        response.status = 503
+    return response
 
 
 def _settings(pulse: int) -> kopf.OperatorSettings:

@@ -32,7 +32,7 @@ class Connection:
         """The credentials for one request. The library renews a token that has expired."""
         return {auth["key"]: auth["value"] for auth in self._settings.auth_settings().values()}
 
-    def session(self) -> aiohttp.ClientSession:
+    def session(self, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=self.tls, limit=0),
             # The API server names the field manager after this.
@@ -40,7 +40,7 @@ class Connection:
             # Compression costs both ends more CPU than it saves inside a cluster.
             skip_auto_headers=["Accept-Encoding"],
             proxy=self.proxy,
-            middlewares=[self._sign],
+            middlewares=[*middlewares, self._sign],
         )
 
     async def _sign(
