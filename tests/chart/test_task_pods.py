@@ -4,6 +4,7 @@ import pytest
 
 from kuntur.api import names
 from kuntur.controller.status import url_of
+from kuntur.kube.client import ApiError, path
 from tests.chart.release import account, plain_pod
 from tests.cluster import eventually
 from tests.controller.site import url
@@ -87,6 +88,23 @@ def test_a_kubelet_writes_the_status_but_no_marks_by_way_of_it(release, task):
     # Owners are not tried: the API server ignores them there.
     for change, refusal in TAMPERING:
         assert refusal in kubelet.try_patch(task, {"metadata": change}, "--subresource=status"), change
+
+
+def test_no_binding_brings_marks(release, team):
+    pod = plain_pod("waiting", team)
+    pod["spec"]["schedulerName"] = "none"
+    release.cluster.apply(pod)
+    metadata = {"name": "waiting", "annotations": {names.USER_ANNOTATION: "ben"}}
+    for route in (f"{url(pod)}/binding", path("bindings", team)):
+        with pytest.raises(ApiError, match="only Kuntur makes pods"):
+            release.cluster.create(route, {"metadata": metadata, "target": {"name": NODE}})
+
+
+@pytest.mark.parametrize("subresource", ["resize", "ephemeralcontainers"])
+def test_the_other_subresources_need_no_policy(release, task, marks, subresource):
+    release.cluster.patch(f"{url(task)}/{subresource}", {"metadata": dict.fromkeys(marks)})
+    stored = release.cluster.get(url(task))["metadata"]
+    assert {field: stored[field] for field in marks} == marks
 
 
 def test_a_tenant_keeps_the_rest_of_a_task_pod_and_all_of_other_pods(team, ann, task):

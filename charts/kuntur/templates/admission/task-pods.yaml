@@ -9,6 +9,8 @@ spec:
     resourceRules:
     # A write to the status can change labels, annotations and finalizers too.
     - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [CREATE, UPDATE]}
+    # A binding's annotations are copied to its pod.
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], operations: [CREATE]}
   matchConditions:
   - name: not-the-operator
     expression: request.userInfo.username != '{{ include "kuntur.username" (list . "operator") }}'
