@@ -125,7 +125,7 @@ def test_an_uninstall_frees_the_pods_and_keeps_what_a_reinstall_goes_on_with(rel
     left = ("get", kinds, "-A", "-l", "app.kubernetes.io/name=kuntur", "-o", "name")
     eventually(lambda: cluster.kubectl(*left).stdout == "")
 
-    release.ensure()
+    release.deploy(policy={"lostAfter": "9m"})
     assert cluster.get(POLICY) == edited
     assert site.status("kept")["running"] == 1
 

@@ -61,6 +61,14 @@ def task(release, team, marks):
     release.cluster.delete(url(pod), {"gracePeriodSeconds": 0})
 
 
+@pytest.fixture
+def unbound(release, team):
+    pod = plain_pod("waiting", team)
+    pod["spec"]["schedulerName"] = "none"
+    release.cluster.apply(pod)
+    return pod
+
+
 def test_nobody_else_makes_a_pod_with_any_of_the_marks(release, team, ann, marks):
     for field, mark in marks.items():
         for actor in (ann, release.admin):
@@ -90,21 +98,18 @@ def test_a_kubelet_writes_the_status_but_no_marks_by_way_of_it(release, task):
         assert refusal in kubelet.try_patch(task, {"metadata": change}, "--subresource=status"), change
 
 
-def test_no_binding_brings_marks(release, team):
-    pod = plain_pod("waiting", team)
-    pod["spec"]["schedulerName"] = "none"
-    release.cluster.apply(pod)
+def test_no_binding_brings_marks(release, team, unbound):
     metadata = {"name": "waiting", "annotations": {names.USER_ANNOTATION: "ben"}}
-    for route in (f"{url(pod)}/binding", path("bindings", team)):
+    for route in (f"{url(unbound)}/binding", path("bindings", team)):
         with pytest.raises(ApiError, match="only Kuntur makes pods"):
             release.cluster.create(route, {"metadata": metadata, "target": {"name": NODE}})
 
 
 @pytest.mark.parametrize("subresource", ["resize", "ephemeralcontainers"])
-def test_the_other_subresources_need_no_policy(release, task, marks, subresource):
-    release.cluster.patch(f"{url(task)}/{subresource}", {"metadata": dict.fromkeys(marks)})
-    stored = release.cluster.get(url(task))["metadata"]
-    assert {field: stored[field] for field in marks} == marks
+def test_the_other_subresources_need_no_policy(release, unbound, marks, subresource):
+    before = release.cluster.get(url(unbound))["metadata"]
+    after = release.cluster.patch(f"{url(unbound)}/{subresource}", {"metadata": marks})["metadata"]
+    assert [after.get(field) for field in marks] == [before.get(field) for field in marks]
 
 
 def test_a_tenant_keeps_the_rest_of_a_task_pod_and_all_of_other_pods(team, ann, task):
