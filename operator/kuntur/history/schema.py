@@ -1,0 +1,5 @@
+"""The tables."""
+
+from sqlalchemy import MetaData
+
+metadata = MetaData()
