@@ -40,6 +40,9 @@ policy: {}
 readers:
 - {kind: Group, name: "system:authenticated"}
 
+# The Secrets in this namespace that the Policy's workSources may name.
+workSourceSecrets: []
+
 admissionPolicies:
   enabled: true
 

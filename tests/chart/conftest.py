@@ -1,6 +1,5 @@
 import pytest
 
-from kuntur.api.crds import PLURALS
 from kuntur.controller.status import url_of
 from kuntur.sandbox.credentials import OPERATOR
 from tests.chart.release import CONTROL, SEED, Helm, Release
@@ -28,22 +27,6 @@ def release_in_any_state(tmp_path_factory):
 def release(release_in_any_state):
     release_in_any_state.ensure()
     return release_in_any_state
-
-
-@pytest.fixture
-def workflows(release):
-    """The roles and policies cover Workflows whether or not this version defines them."""
-    if "workflows" not in PLURALS:
-        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        spec = {
-            "group": "kuntur.dev",
-            "scope": "Namespaced",
-            "names": {"kind": "Workflow", "plural": "workflows"},
-            "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
-        }
-        kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-        release.cluster.apply({**kind, "metadata": {"name": "workflows.kuntur.dev"}, "spec": spec})
-        release.cluster.kubectl("wait", "--for=condition=Established", "crd/workflows.kuntur.dev")
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from tests.chart.release import NAMESPACE, account
 
-pytestmark = [pytest.mark.live, pytest.mark.usefixtures("workflows")]
+pytestmark = pytest.mark.live
 
 OURS = f"-n {NAMESPACE}"
 

@@ -6,7 +6,7 @@ from kuntur.api.names import API_VERSION
 from tests.chart.release import account
 from tests.manifests import job, template
 
-pytestmark = [pytest.mark.live, pytest.mark.usefixtures("workflows")]
+pytestmark = pytest.mark.live
 
 STEP = {"name": "one", "job": {"template": template()}}
 EDITS = [

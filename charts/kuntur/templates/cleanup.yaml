@@ -1,4 +1,4 @@
-{{- /* After the operator has gone, and its rights with it, nobody else would remove our finalizer from pods. */}}
+{{- /* After the operator has gone, and its rights with it, nobody else would remove our finalizers. */}}
 {{- define "kuntur.afterUninstall" -}}
 annotations:
   helm.sh/hook: post-delete
@@ -18,6 +18,9 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, patch]
+- apiGroups: [kuntur.dev]
+  resources: [jobs]
+  verbs: [get, list, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

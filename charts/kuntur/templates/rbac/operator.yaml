@@ -23,7 +23,7 @@ rules:
   verbs: [list, create, update]  # only an Event says that a volume is missing
 - apiGroups: [kuntur.dev]
   resources: [jobs]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]  # patch is for our finalizers
 - apiGroups: [kuntur.dev]
   resources: [workflows]
   verbs: [get, list, watch, delete]
@@ -56,7 +56,7 @@ rules:
   verbs: [create]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [kuntur-accounts, kuntur-policy]
+  resourceNames: [kuntur-accounts, kuntur-policy, kuntur-sources]
   verbs: [update]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -65,6 +65,12 @@ rules:
   resources: [leases]
   resourceNames: [kuntur-leader]
   verbs: [get, update]
+{{- with .Values.workSourceSecrets }}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: {{ toJson . }}
+  verbs: [get]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
