@@ -1,0 +1,1 @@
+"""Reads HTCondor submit and DAG files."""
