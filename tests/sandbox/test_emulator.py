@@ -167,6 +167,27 @@ def test_an_image_from_an_invalid_registry_is_never_pulled(bench: Bench) -> None
     assert bench.ends("Failed")["reason"] == "ContainerStatusUnknown"
 
 
+def test_init_containers_run_before_a_missing_image_shows(bench: Bench) -> None:
+    first = [
+        {"name": "prepare", "image": "busybox"},
+        {"name": "proxy", "image": "busybox", "restartPolicy": "Always"},
+    ]
+    bench.start(container={"image": "registry.invalid/tool"}, spec={"initContainers": first})
+    bench.waits("ImagePullBackOff")
+    prepare, proxy = (each["state"] for each in bench.reaches("Pending")["initContainerStatuses"])
+    assert (prepare["terminated"]["exitCode"], list(proxy)) == (0, ["running"])
+    bench.cluster.delete(bench.url())
+    ends = [each["state"]["terminated"] for each in bench.reaches("Failed")["initContainerStatuses"]]
+    assert [end["exitCode"] for end in ends] == [0, 143]
+
+
+def test_a_sidecar_is_signalled_when_its_pod_succeeds(bench: Bench) -> None:
+    sidecar = {"name": "proxy", "image": "busybox", "restartPolicy": "Always"}
+    bench.start(spec={"initContainers": [sidecar]}, runtime="0")
+    [proxy] = bench.reaches("Succeeded")["initContainerStatuses"]
+    assert proxy["state"]["terminated"]["exitCode"] == 143
+
+
 def test_a_pod_waits_for_what_its_environment_needs(bench: Bench) -> None:
     container = {
         "envFrom": [{"configMapRef": {"name": "spare", "optional": True}}],

@@ -113,8 +113,8 @@ def read_identity(pod: Object) -> Identity | None:
 def read_state(pod: Object) -> PodState:
     status = pod.get("status", {})
     conditions = {each["type"]: each for each in status.get("conditions", ())}
-    # Sidecars are killed when the main containers end, so the main ones come first and speak for the pod.
-    containers = [*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ())]
+    # A sidecar is killed when a later container ends the pod, so the later ones speak for the pod.
+    containers = [*status.get("containerStatuses", ()), *reversed(status.get("initContainerStatuses", ()))]
     states = [each.get("state", {}) for each in containers]
     ran = [state.get("running") or state.get("terminated") or {} for state in states]
     started = [parse_time(each["startedAt"]) for each in ran if each.get("startedAt")]

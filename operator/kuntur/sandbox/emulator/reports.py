@@ -1,6 +1,7 @@
 """The statuses that a kubelet writes for a pod, as strategic patches."""
 
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 
 from kuntur.api.emulation import KILLED
 from kuntur.api.times import format_time
@@ -8,35 +9,35 @@ from kuntur.kube.client import Object
 
 CONTAINER_LISTS = {"initContainers": "initContainerStatuses", "containers": "containerStatuses"}
 _START_ERROR = 128
+_SIGNALLED = 143
 
 
 def waiting(pod: Object, obstacles: Mapping[str, Object], now: float) -> Object:
-    """`obstacles` has the reason and message for each container that has one of its own."""
+    """`obstacles` has the reason and message for each container that has one. Without any, none starts."""
     usual = {"reason": "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"}
-    return _status(
-        pod, "Pending", now, lambda container: {"waiting": obstacles.get(container["name"], usual)}
-    )
+    before, free = _states(pod), _free_to_start(pod, obstacles) if obstacles else []
+
+    def state(container: Object) -> Object:
+        if container not in free:
+            return {"waiting": obstacles.get(container["name"], usual)}
+        return _started(pod, container, before, now)
+
+    return _status(pod, "Pending", now, state)
 
 
 def running(pod: Object, now: float) -> Object:
-    def state(container: Object) -> Object:
-        if _only_prepares(pod, container):
-            return _terminated(0, format_time(now), now)
-        return {"running": {"startedAt": format_time(now)}}
-
-    return _status(pod, "Running", now, state)
+    before = _states(pod)
+    return _status(pod, "Running", now, lambda container: _started(pod, container, before, now))
 
 
 def ended(pod: Object, exit_code: int, now: float) -> Object:
-    before = {
-        each["name"]: each["state"] for key in CONTAINER_LISTS.values() for each in pod["status"].get(key, [])
-    }
+    before = _states(pod)
 
     def state(container: Object) -> Object:
-        earlier: Object = before[container["name"]]
+        earlier = before[container["name"]]
         if "running" not in earlier:
             return earlier
-        code = exit_code if container in pod["spec"]["containers"] else 0
+        code = exit_code if container in pod["spec"]["containers"] else _SIGNALLED
         shows_log = code and container["terminationMessagePolicy"] == "FallbackToLogsOnError"
         log = {"message": f"emulated container exited with code {code}\n"} if shows_log else {}
         return _terminated(code, earlier["running"]["startedAt"], now, **log)
@@ -56,11 +57,42 @@ def never_started(pod: Object, now: float) -> Object:
         "reason": "ContainerStatusUnknown",
         "message": "The container could not be located when the pod was terminated",
     }
-    return _status(pod, "Failed", now, lambda _: {"terminated": unknown})
+    before = _states(pod)
+
+    def state(container: Object) -> Object:
+        earlier = before.get(container["name"], {})
+        if "running" in earlier:
+            return _terminated(_SIGNALLED, earlier["running"]["startedAt"], now)
+        return earlier if "terminated" in earlier else {"terminated": unknown}
+
+    return _status(pod, "Failed", now, state)
 
 
 def rejected(reason: str, message: str, now: float) -> Object:
     return {"phase": "Failed", "reason": reason, "message": message, "startTime": format_time(now)}
+
+
+def _states(pod: Object) -> dict[str, Object]:
+    statuses = (each for key in CONTAINER_LISTS.values() for each in pod["status"].get(key, []))
+    return {each["name"]: each["state"] for each in statuses}
+
+
+def _free_to_start(pod: Object, obstacles: Mapping[str, Object]) -> list[Object]:
+    """Init containers start in turn, and then each of the others by itself."""
+    first = pod["spec"].get("initContainers", [])
+    free = list(takewhile(lambda each: each["name"] not in obstacles, first))
+    if free == first:
+        free += (each for each in pod["spec"]["containers"] if each["name"] not in obstacles)
+    return free
+
+
+def _started(pod: Object, container: Object, before: Mapping[str, Object], now: float) -> Object:
+    earlier = before.get(container["name"])
+    if earlier and "waiting" not in earlier:
+        return earlier
+    if _only_prepares(pod, container):
+        return _terminated(0, format_time(now), now)
+    return {"running": {"startedAt": format_time(now)}}
 
 
 def _only_prepares(pod: Object, container: Object) -> bool:
@@ -75,15 +107,12 @@ def _terminated(exit_code: int, started: str, now: float, **details: str) -> Obj
 
 
 def _status(pod: Object, phase: str, now: float, state_of: Callable[[Object], Object]) -> Object:
-    status = {
-        "phase": phase,
-        "startTime": pod["status"].get("startTime") or format_time(now),
-        "conditions": _changed_conditions(pod, phase, now),
-    }
+    status: Object = {"phase": phase, "startTime": pod["status"].get("startTime") or format_time(now)}
     for containers, statuses in CONTAINER_LISTS.items():
         if containers in pod["spec"]:
             status[statuses] = [_container(each, state_of(each)) for each in pod["spec"][containers]]
-    return status
+    uninitialized = any("waiting" in each["state"] for each in status.get("initContainerStatuses", ()))
+    return status | {"conditions": _changed_conditions(pod, phase, now, uninitialized=uninitialized)}
 
 
 def _container(container: Object, state: Object) -> Object:
@@ -99,9 +128,8 @@ def _container(container: Object, state: Object) -> Object:
     }
 
 
-def _changed_conditions(pod: Object, phase: str, now: float) -> list[Object]:
+def _changed_conditions(pod: Object, phase: str, now: float, *, uninitialized: bool) -> list[Object]:
     unready = {"Pending": "ContainersNotReady", "Succeeded": "PodCompleted", "Failed": "PodFailed"}.get(phase)
-    uninitialized = phase == "Pending" and "initContainers" in pod["spec"]
     objections = {
         "PodScheduled": None,
         "Initialized": "ContainersNotInitialized" if uninitialized else None,
