@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-quick lint crds
+.PHONY: demo test test-quick test-e2e lint crds
 
 demo: .venv/has-sandbox
 	$(BIN)/kuntur demo
@@ -12,6 +12,9 @@ test: .venv/has-dev
 
 test-quick: .venv/has-dev
 	$(BIN)/pytest -m "not live"
+
+test-e2e: .venv/has-dev
+	$(BIN)/pytest tests/e2e
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

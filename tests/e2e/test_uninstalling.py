@@ -1,0 +1,25 @@
+"""`helm uninstall`. It comes last by its name, which saves installing again."""
+
+from kuntur.api.emulation import KILLED
+from kuntur.api.names import FINALIZER
+from kuntur.kube.client import path
+from tests.cluster import eventually
+from tests.e2e.team import IDLE
+
+
+def test_uninstalling_under_running_tasks_leaves_no_pod_stuck(team, release):
+    team.submit("left", team.task(IDLE), count=2)
+    assert all(FINALIZER in pod["metadata"]["finalizers"] for pod in team.await_running("left", 2))
+
+    with team.cluster.witness(path("pods", release.namespace)) as seen:
+        release.uninstall()
+        eventually(lambda: team.cluster.list(path("pods", release.namespace)) == [], timeout=90)
+
+    containers = (each for pod in seen.values() for each in pod["status"]["containerStatuses"])
+    exit_codes = {each["name"]: each["state"]["terminated"]["exitCode"] for each in containers}
+    assert (exit_codes["cleanup"], exit_codes["operator"]) == (0, 0)
+    assert exit_codes["agent"] != KILLED
+    assert [pod["metadata"].get("finalizers") for pod in team.await_running("left", 2)] == [None, None]
+
+    team.cluster.kubectl("delete", "kjob", "left", f"--namespace={team.namespace}")
+    eventually(lambda: team.cluster.list(path("pods", team.namespace)) == [], timeout=90)
