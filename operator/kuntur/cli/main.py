@@ -1,11 +1,13 @@
 """The `kuntur` command."""
 
+import os
+import signal
 import sys
 
 import typer
 
-from kuntur.cli import agent, demo, evaluate, operator, sandbox, simulate
-from kuntur.cli.tables import plain
+from kuntur.cli import agent, demo, evaluate, operator, q, sandbox, simulate
+from kuntur.cli.output import tell
 from kuntur.errors import UserError
 
 app = typer.Typer(
@@ -14,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(q.q)
 app.command()(demo.demo)
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(operator.operator)
@@ -26,8 +29,15 @@ app.command("eval", context_settings=evaluate.CONTEXT_SETTINGS)(evaluate.evaluat
 
 def main() -> None:
     try:
-        app(prog_name="kuntur")
+        try:
+            app(prog_name="kuntur")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
     except UserError as error:
         for cause in error.args:
-            print(f"kuntur: {plain(cause)}", file=sys.stderr)
+            tell(cause)
         sys.exit(1)

@@ -1,11 +1,10 @@
 """What the commands that run for good have in common."""
 
 import logging
-from typing import Annotated
 
-import typer
+from kuntur.cli.cluster import Context
 
-Context = Annotated[str | None, typer.Option(help="The kubeconfig context.")]
+__all__ = ["Context", "start_logging"]
 
 
 def start_logging() -> None:

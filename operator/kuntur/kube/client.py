@@ -57,6 +57,8 @@ def path(plural: str, namespace: str | None = None, name: str | None = None, *, 
 class Client:
     """Use as `async with Client(connection) as client`. Every failure is an `ApiError`; none is retried."""
 
+    _accept = "*/*"
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.errors: Counter[int] = Counter()
@@ -114,6 +116,12 @@ class Client:
                 *lines, rest = (rest + chunk).split(b"\n")
                 yield [orjson.loads(line) for line in lines if line]
 
+    async def download(self, url: str, query: Query) -> AsyncIterator[bytes]:
+        """A reply that is not JSON, such as a log, as it arrives and for as long as it takes."""
+        async with self._open("GET", url, None, query, None, None) as response:
+            async for chunk in response.content.iter_any():
+                yield chunk
+
     async def _call(
         self,
         method: str,
@@ -137,7 +145,7 @@ class Client:
         body: object,
         query: Query | None,
         headers: Query | None,
-        seconds: float,
+        seconds: float | None,
         absent_ok: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         if method != "GET" and self.may_write and not self.may_write():
@@ -148,7 +156,7 @@ class Client:
                 self.connection.server + url,
                 params=query,
                 data=None if body is None else orjson.dumps(body),
-                headers={"Content-Type": "application/json", **(headers or {})},
+                headers={"Content-Type": "application/json", "Accept": self._accept, **(headers or {})},
                 timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=5),
             ) as response:
                 if response.status >= 400 and not (absent_ok and response.status == 404):

@@ -1,0 +1,121 @@
+"""A command's way to the API server. Nothing here reaches the operator."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kuntur.api.names import API_VERSION
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Client, Object, path
+from kuntur.kube.connection import Connection
+from kuntur.kube.summaries import Summaries
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+KINDS = {"jobs": "Job", "workflows": "Workflow", "machines": "Machine", "policies": "Policy"}
+_NAMESPACED = ("jobs", "workflows", "pods", "configmaps", "events")
+_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Client
+    brief: Summaries
+    namespace: str
+    everywhere: bool
+    """Whether lists span all namespaces."""
+
+    @property
+    def where(self) -> str:
+        return "in any namespace" if self.everywhere else f"in namespace {self.namespace}"
+
+    def url(self, plural: str, name: str | None = None, namespace: str | None = None) -> str:
+        """Of our resources, or of the core group's. With no name it is of all that are in scope."""
+        if not namespace and (name or not self.everywhere):
+            namespace = self.namespace
+        group = API_VERSION if plural in KINDS else "v1"
+        return path(plural, namespace if plural in _NAMESPACED else None, name, group=group)
+
+    def url_of(self, body: Object) -> str:
+        return self.url(
+            f"{body['kind'].lower()}s", body["metadata"]["name"], body["metadata"].get("namespace")
+        )
+
+    async def objects(self, plural: str, labels: str | None = None, name: str | None = None) -> list[Object]:
+        return await self._list(self.client, plural, labels, name)
+
+    async def summaries(
+        self, plural: str, labels: str | None = None, name: str | None = None
+    ) -> list[Object]:
+        """With no spec, and of the status only the printer columns."""
+        return await self._list(self.brief, plural, labels, name)
+
+    async def user(self) -> str:
+        group = "authentication.k8s.io/v1"
+        review = {"apiVersion": group, "kind": "SelfSubjectReview"}
+        reply = await self.client.create(path("selfsubjectreviews", group=group), review)
+        return str(reply["status"]["userInfo"]["username"])
+
+    async def _list(self, client: Client, plural: str, labels: str | None, name: str | None) -> list[Object]:
+        found = []
+        async for page in client.pages(self.url(plural), selecting(labels, name)):
+            found += [tidy(item, plural) for item in page["items"]]
+        return found
+
+
+def selecting(labels: str | None = None, name: str | None = None) -> dict[str, str]:
+    """A name that a user typed goes in a selector: in a path, an empty one would mean every object."""
+    query = {"labelSelector": labels} if labels else {}
+    if name is not None:
+        query["fieldSelector"] = "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
+    return query
+
+
+def tidy(item: Object, plural: str) -> Object:
+    item["metadata"].pop("managedFields", None)
+    if plural in KINDS:
+        item["kind"] = KINDS[plural]
+    return item
+
+
+async def for_each(items: Iterable[_T], act: Callable[[_T], Awaitable[_R]]) -> list[_R]:
+    """A few at a time. The first failure ends the rest."""
+    waiting = enumerate(items)
+    results: dict[int, _R] = {}
+
+    async def work() -> None:
+        for place, item in waiting:
+            results[place] = await act(item)
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(_AT_ONCE):
+                workers.create_task(work())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [results[place] for place in sorted(results)]
+
+
+@asynccontextmanager
+async def open_cluster(connection: Connection, namespace: str, *, everywhere: bool) -> AsyncIterator[Cluster]:
+    if not re.fullmatch(r"[-a-z0-9]+", namespace):
+        raise UserError(f"{namespace!r} cannot name a namespace")
+    async with Client(connection) as client, Summaries(connection) as brief:
+        try:
+            yield Cluster(client, brief, namespace, everywhere)
+        except ApiError as error:
+            raise UserError(explain(error, connection)) from None
+
+
+def explain(error: ApiError, connection: Connection) -> str:
+    if error.status == 0:
+        return f"cannot reach the cluster at {connection.server}: {error}"
+    if error.status == 401:
+        return f"the cluster at {connection.server} does not accept your credentials; sign in again"
+    if error.status == 404 and not str(error).endswith('" not found'):
+        return f"Kuntur is not installed in the cluster at {connection.server}"
+    return str(error)

@@ -1,0 +1,161 @@
+"""Reading the queue, once or for good."""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kuntur.api.names import WORKFLOW_LABEL
+from kuntur.cli.access import Cluster, for_each, selecting, tidy
+from kuntur.cli.naming import WORK, matches, missing, name_of, workflow_of
+from kuntur.cli.output import Format, print_data, print_objects, tell
+from kuntur.cli.queue.rows import Row, add_up, build_rows, with_every_step
+from kuntur.cli.queue.view import View, details, totals
+from kuntur.cli.watching import mirrored
+from kuntur.errors import UserError
+from kuntur.kube.client import Object
+
+_CLEAR_SCREEN = "\x1b[H\x1b[J"
+
+
+@dataclass(frozen=True)
+class Filter:
+    names: tuple[str, ...]
+    phases: frozenset[str]
+    user: str | None
+    labels: str | None
+
+    def __post_init__(self) -> None:
+        if self.names and self.labels:
+            raise UserError("give names or --selector, not both")
+
+    def needs_spec(self, view: View) -> bool:
+        return bool(self.user) or not (view.output is Format.TABLE or view.only_totals)
+
+    def rows(self, bodies: Iterable[Object]) -> list[Row]:
+        rows = build_rows(bodies)
+        return [
+            row
+            for row in (with_every_step(rows) if self.names else rows)
+            if (not self.phases or row.phase in self.phases)
+            and (not self.user or row.body["spec"].get("user") == self.user)
+        ]
+
+    def listed(self, rows: list[Row]) -> list[Row]:
+        """Thousands of finished steps would bury the rest."""
+        if self.names or self.phases or self.labels:
+            return rows
+        return [row for row in rows if not (row.is_step and row.phase == "Succeeded")]
+
+
+async def show(cluster: Cluster, wanted: Filter, view: View) -> None:
+    read = cluster.objects if wanted.needs_spec(view) else cluster.summaries
+    if wanted.names:
+        bodies = await _whole(cluster, await _named(cluster, wanted.names))
+        uids = {body["metadata"]["uid"] for body in bodies}
+        for name in {body["metadata"]["name"] for body in bodies if body["kind"] == "Workflow"}:
+            steps = await read("jobs", f"{WORKFLOW_LABEL}={name}")
+            bodies += [job for job in steps if job["metadata"]["uid"] not in uids]
+    else:
+        bodies = [each for plural in WORK for each in await read(plural, wanted.labels)]
+    rows = wanted.rows(bodies)
+    if view.output.is_data and view.only_totals:
+        print_data(add_up(rows), view.output)
+    elif view.output.is_data:
+        print_objects([row.body for row in rows if row.exists], view.output)
+    else:
+        if not rows and not view.only_totals:
+            tell(f"nothing to show {cluster.where}")
+        for line in _page(rows, wanted, view):
+            print(line)
+
+
+async def follow(cluster: Cluster, wanted: Filter, view: View) -> None:
+    """On a terminal it redraws the page. Elsewhere it prints each row again when it changes."""
+    named = {_key(each) for each in await _named(cluster, wanted.names)}
+    sources = [(plural, selecting(wanted.labels)) for plural in WORK]
+    seen: dict[tuple[str, str], tuple[Row, object]] | None = None
+    async with mirrored(cluster, sources, whole=bool(named) or wanted.needs_spec(view)) as mirror:
+        async for _ in mirror.changes():
+            rows = wanted.rows(each for each in mirror.objects.values() if not named or _among(each, named))
+            if sys.stdout.isatty() and not view.output.is_data:
+                _redraw(_page(rows, wanted, view))
+                continue
+            now = {(row.namespace, row.name): (row, _state(row, view)) for row in rows}
+            if seen is None:
+                _print_changes(wanted.listed(rows), rows, view, first=True)
+            else:
+                changed = [
+                    row for key, (row, state) in now.items() if key not in seen or seen[key][1] != state
+                ]
+                gone = [row for key, (row, _) in seen.items() if key not in now and row.exists]
+                removed = [
+                    Row(row.name, row.body, {"phase": "Removed"})
+                    for row in gone
+                    if row.body["metadata"]["uid"] not in mirror.objects and not view.output.is_data
+                ]
+                if changed or removed:
+                    _print_changes([*changed, *removed], rows, view, first=False)
+            seen = now
+            sys.stdout.flush()
+
+
+async def _named(cluster: Cluster, names: tuple[str, ...]) -> list[Object]:
+    found = await for_each(names, lambda name: matches(cluster, name))
+    if problems := [missing(cluster, name) for name, some in zip(names, found, strict=True) if not some]:
+        raise UserError(*problems)
+    return list({each["metadata"]["uid"]: each for some in found for each in some}.values())
+
+
+async def _whole(cluster: Cluster, summaries: list[Object]) -> list[Object]:
+    bodies = await for_each(map(cluster.url_of, summaries), cluster.client.get)
+    return [tidy(body, f"{body['kind'].lower()}s") for body in bodies]
+
+
+def _key(body: Object) -> tuple[str, str]:
+    return body["metadata"]["namespace"], name_of(body)
+
+
+def _among(body: Object, named: set[tuple[str, str]]) -> bool:
+    return _key(body) in named or (body["metadata"]["namespace"], f"{workflow_of(body)}/") in named
+
+
+def _state(row: Row, view: View) -> object:
+    """It changes when the row is worth printing again."""
+    if view.output.is_data:
+        return row.body["metadata"]["resourceVersion"]
+    fields = ("phase", "reason", "succeeded", "running", "idle", "failed")
+    return [*map(row.status.get, fields), row.body["metadata"].get("generation")]
+
+
+def _page(rows: list[Row], wanted: Filter, view: View) -> list[str]:
+    if view.only_totals:
+        return [totals(rows)]
+    table = view.table(wanted.listed(rows))
+    if view.only_rows:
+        return table[1:]
+    more = [line for row in rows if wanted.names and "spec" in row.body for line in details(row)]
+    return [*table, "", totals(rows), *more]
+
+
+def _redraw(lines: list[str]) -> None:
+    width, height = shutil.get_terminal_size()
+    if len(lines) >= height:
+        kept = max(1, height - 4)
+        lines = [*lines[:kept], f"... and {len(lines) - kept - 2:,} more lines", *lines[-2:]]
+    print(_CLEAR_SCREEN + "\n".join(line[:width] for line in lines), flush=True)
+
+
+def _print_changes(changed: list[Row], rows: list[Row], view: View, *, first: bool) -> None:
+    if view.output.is_data:
+        for data in [add_up(rows)] if view.only_totals else [row.body for row in changed if row.exists]:
+            print("---\n" * (view.output is Format.YAML), end="")
+            print_data(data, view.output)
+    elif view.only_totals:
+        print(totals(rows))
+    else:
+        # Laid out with the longest name, so that the columns stay under their headings.
+        longest = sorted(rows, key=lambda row: len(row.name))[-1:]
+        lines = view.table([*changed, *longest])[: len(changed) + 1]
+        for line in lines[0 if first and not view.only_rows else 1 :]:
+            print(line)

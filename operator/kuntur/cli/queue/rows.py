@@ -1,0 +1,94 @@
+"""Jobs and Workflows as rows of the queue, and their totals."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from kuntur.cli.naming import by_run, name_of, workflow_of
+from kuntur.kube.client import Object
+
+COUNTS = ("succeeded", "running", "idle", "failed")
+
+
+@dataclass(slots=True)
+class Row:
+    name: str
+    body: Object
+    """A Job or Workflow, whole or in summary. For a step, its latest Job."""
+    status: Object
+    exists: bool = True
+    """False for a step that has no Job."""
+
+    @property
+    def namespace(self) -> str:
+        return str(self.body["metadata"]["namespace"])
+
+    @property
+    def phase(self) -> str:
+        return str(self.status.get("phase", "Idle"))
+
+    @property
+    def is_job(self) -> bool:
+        return bool(self.body["kind"] == "Job")
+
+    @property
+    def is_step(self) -> bool:
+        return bool(self.name.partition("/")[2])
+
+
+def build_rows(bodies: Iterable[Object]) -> list[Row]:
+    """Oldest first, with each Workflow's steps after it."""
+    tops: list[Row] = []
+    runs: dict[tuple[str, str], dict[str, list[Object]]] = defaultdict(lambda: defaultdict(list))
+    for body in sorted(bodies, key=_age):
+        if workflow := workflow_of(body):
+            runs[body["metadata"]["namespace"], f"{workflow}/"][name_of(body)].append(body)
+        else:
+            tops.append(Row(name_of(body), body, body.get("status", {})))
+    rows = []
+    for top in tops:
+        rows += [top, *(_step(*each) for each in runs.pop((top.namespace, top.name), {}).items())]
+    return [*rows, *(_step(*each) for steps in runs.values() for each in steps.items())]
+
+
+def with_every_step(rows: list[Row]) -> Iterator[Row]:
+    """Adds the steps that have no Job, and puts all in the order of the spec. It needs whole Workflows."""
+    steps = {(row.namespace, row.name): row for row in rows if row.is_step}
+    for row in rows:
+        if row.is_step:
+            if steps.pop((row.namespace, row.name), None):
+                yield row
+            continue
+        yield row
+        known = {name: {"phase": "Succeeded"} for name in row.status.get("succeededSteps", ())}
+        known |= {each["name"]: each for each in row.status.get("steps", ())}
+        for step in row.body["spec"].get("steps", ()):
+            name = row.name + step["name"]
+            jobless = Row(name, row.body, known.get(step["name"], {}), exists=False)
+            yield steps.pop((row.namespace, name), jobless)
+
+
+def add_up(rows: Iterable[Row]) -> dict[str, int]:
+    tally = Counter(dict.fromkeys(("jobs", "workflows", "tasks", *COUNTS, "held", "notRun"), 0))
+    for row in rows:
+        if row.is_job:
+            tally["jobs"] += 1
+            waiting = {"Held": "held", "Failed": "notRun"}.get(row.phase, "idle")
+            for count in COUNTS:
+                tally["tasks"] += (tasks := row.status.get(count, 0))
+                tally[waiting if count == "idle" else count] += tasks
+        elif row.exists:
+            tally["workflows"] += 1
+    return dict(tally)
+
+
+def _age(body: Object) -> tuple[str, str, str]:
+    metadata = body["metadata"]
+    return metadata["namespace"], metadata["creationTimestamp"], metadata["name"]
+
+
+def _step(name: str, jobs: list[Object]) -> Row:
+    """A later Job runs only what the earlier ones left."""
+    latest = by_run(jobs)[-1]
+    succeeded = sum(job.get("status", {}).get("succeeded", 0) for job in jobs)
+    return Row(name, latest, {**latest.get("status", {}), "succeeded": succeeded})

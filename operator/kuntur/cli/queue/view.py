@@ -1,0 +1,79 @@
+"""The queue as text."""
+
+import re
+import textwrap
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kuntur.api.times import format_duration, parse_time
+from kuntur.cli.output import Format
+from kuntur.cli.queue.rows import COUNTS, Row, add_up
+from kuntur.cli.tables import counted, format_table, plain
+
+_WIDTH = 80
+
+
+@dataclass(frozen=True)
+class View:
+    output: Format
+    namespaces: bool = False
+    only_totals: bool = False
+    only_rows: bool = False
+
+    def table(self, rows: list[Row]) -> list[str]:
+        """The heading, and a line for each row."""
+        wide = ["prio", "user", "reason", "message"] if self.output is Format.WIDE else ["reason"]
+        headings = ["namespace"] * self.namespaces + ["name", "phase", "done", "run", "idle", "failed", "age"]
+        now = time.time()
+        return format_table([*headings, *wide], ([*self._cells(row, now)] for row in rows), gap=2)
+
+    def _cells(self, row: Row, now: float) -> Iterator[object]:
+        if self.namespaces:
+            yield row.namespace
+        metadata = row.body["metadata"]
+        yield from (row.name, "Removing" if "deletionTimestamp" in metadata else row.phase)
+        yield from (row.status.get(count, "-") for count in COUNTS)
+        yield _age(now - parse_time(metadata["creationTimestamp"])) if row.exists else "-"
+        if self.output is Format.WIDE:
+            yield from (row.body["spec"].get("priority", 0), row.body["spec"].get("user", "-"))
+            yield from (row.status.get("reason", "-"), row.status.get("message", ""))
+        else:
+            yield row.status.get("reason", "")
+
+
+def totals(rows: list[Row]) -> str:
+    tally = add_up(rows)
+    states = {"succeeded": "done", "running": "running", "idle": "idle", "held": "held", "failed": "failed"}
+    if tally["notRun"]:
+        states["notRun"] = "not run"
+    tasks = ", ".join(f"{tally[state]:,} {word}" for state, word in states.items())
+    return f"{counted(tally['jobs'], 'job')}, {counted(tally['tasks'], 'task')}: {tasks}"
+
+
+def details(row: Row) -> Iterator[str]:
+    """What the row has no room for. It needs the whole object."""
+    if message := row.status.get("message"):
+        yield from ("", *textwrap.wrap(plain(f"{row.name}: {message}"), _WIDTH, subsequent_indent="  "))
+    if failed := row.status.get("failedIndexes"):
+        shown = textwrap.shorten(failed.replace(",", ", "), _WIDTH * 2, placeholder=" ... (all: -o json)")
+        yield from ("", *textwrap.wrap(f"Failed tasks: {shown}", _WIDTH, break_on_hyphens=False))
+    if failures := row.status.get("failures"):
+        columns = ("index", "attempt", "machine", "exitCode", "reason")
+        cells = (
+            [*(each.get(column, "-") for column in columns), _last_words(each.get("logTail", ""))]
+            for each in failures
+        )
+        yield from ("", f"Recent failures of {row.name}:")
+        yield from format_table(["task", "attempt", "machine", "exit", "reason", "log"], cells, gap=2)
+        yield f"To read one: kuntur logs {row.name} {failures[-1]['index']} -n {row.namespace}"
+
+
+def _last_words(log: str) -> str:
+    line = log.rstrip().rpartition("\n")[2]
+    return line if len(line) <= 40 else f"{line[:37]}..."
+
+
+def _age(seconds: float) -> str:
+    """In its largest unit."""
+    return str(re.findall(r"[0-9]+.", format_duration(max(0, seconds)))[0])
