@@ -1,12 +1,13 @@
 import json
 import sys
+from xml.etree import ElementTree
 
 import pytest
 import yaml
 
 from kuntur.cli.main import main
 from tests.manifests import config_map, job, machine, nodes, policy, scenario, template
-from tests.stories import ROOT
+from tests.stories import ROOT, example
 
 SECOND_BATCH = ROOT / "examples" / "scenarios" / "second-batch.yaml"
 POOL = scenario(nodes())
@@ -115,3 +116,99 @@ def test_a_job_that_a_cluster_would_hold_is_held_and_the_rest_run(simulate):
     assert "is not a duration" in out
     assert "\x1b" not in out
     assert "a ResourceQuota has no effect" in err
+
+
+def row(out, name):
+    return next(line.split()[1:] for line in out.splitlines() if line.startswith(f"{name} "))
+
+
+def test_the_report_has_submitters_and_workflows(simulate):
+    _, out, _ = simulate(example("legacy-host"))
+
+    assert row(out, "sales") == ["3", "0", "5m", "5m", "5m", "0.5", "4.1%", "2.8%", "0", "0.0"]
+    assert row(out, "finance")[:5] == ["0", "1", "-", "-", ">3h"]
+    assert row(out, "(all)")[5:8] == ["12.2", "100.0%", "67.6%"]
+    assert row(out, "sales/report") == ["Succeeded", "0", "0", "2", "0", "30m"]
+    assert row(simulate(example("legacy-host"), "-o", "wide")[1], "lab")[-3:] == ["4", "0.78", "782"]
+
+
+def test_yaml_says_what_json_says(simulate):
+    first, second = (
+        yaml.safe_load(simulate(example("retirement"), "-o", each)[1]) for each in ("json", "yaml")
+    )
+    assert first | {"cycles": None} == second | {"cycles": None}
+    assert first["pool"]["evictionsByReason"] == {"Rank": 1}
+
+
+def test_a_long_table_is_cut_but_keeps_what_went_wrong(simulate):
+    manifests = [POOL, *(job(f"a{n}") for n in range(30)), job("huge", template(cpu=99))]
+
+    _, out, _ = simulate(manifests)
+
+    assert out.splitlines()[1].startswith("lab/huge")
+    assert "... and 11 more jobs; see all with --all or -o json" in out
+    assert simulate(manifests, "--all")[1].count("Succeeded") == 30
+
+
+def test_a_trace_runs_beside_manifests(simulate, tmp_path):
+    (tmp_path / "t.swf").write_text("".join(f"{n} 0 -1 {n * 61 - 62} 1{' -1' * 13}\n" for n in (1, 2)))
+    code, out, err = simulate([POOL], "--swf", "t.swf")
+    assert (code, row(out, "user-unknown/job-2")[-1]) == (0, "1m")
+    assert err == "kuntur: warning: t.swf: 1 of 2 records left out, from line 1: no run time\n"
+
+
+def plotted(simulate, tmp_path, manifests):
+    """The words in the plot."""
+    code, _, err = simulate(manifests, "--plot", "plot.svg")
+    assert (code, err) == (0, "")
+    return {each.text for each in ElementTree.parse(tmp_path / "plot.svg").findall(".//{*}text")}
+
+
+def test_a_small_pool_is_plotted_machine_by_machine(simulate, tmp_path):
+    words = plotted(simulate, tmp_path, example("desktops"))
+    assert {"lab/short", "lab/long", "desk-0", "desk-1", "Owner", "Eviction"} <= words
+
+
+def test_a_crowd_is_plotted_in_bands_and_by_state(simulate, tmp_path):
+    jobs = [job("a", template(n + 600), namespace=f"n{n}", at=n * 97, count=4) for n in range(210)]
+    words = plotted(simulate, tmp_path, [scenario(nodes(count=30)), *jobs])
+    assert {"n209", "201 others", "30 machines, by state", "Claimed"} <= words
+    assert any("the mean of 5m" in each for each in words)
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_are_plotted_as_text(simulate, tmp_path):
+    users = [r"$\frac{$", "李雷", "<a\x1b>"]
+    jobs = [job(f"a{n}", user=user) for n, user in enumerate(users)]
+    words = plotted(simulate, tmp_path, [POOL, policy(fairShare={"submitter": "User"}), *jobs])
+    assert {r"lab/$\frac{$", "lab/李雷", r"lab/<a\x1b>"} <= words
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("manifests", [[POOL], [scenario(), job("a")]], ids=["no work", "no machines"])
+def test_a_run_in_which_nothing_happens_is_plotted(simulate, tmp_path, manifests):
+    assert "Share of the pool, by submitter" in plotted(simulate, tmp_path, manifests)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("plot.doc", "must end in one of .png, .svg, .pdf"),
+        ("no/where.png", "No such file"),
+        ("x" * 300 + ".png", "too long"),
+        ("events.svg", "both name"),
+    ],
+    ids=["kind", "folder", "length", "twice"],
+)
+def test_an_unusable_plot_file_stops_the_run_before_it_starts(simulate, tmp_path, name, cause):
+    code, out, err = simulate([POOL], "--plot", name, "--events", "events.svg")
+    (line,) = err.splitlines()
+    assert (code, out, (tmp_path / "events.svg").exists()) == (1, "", False)
+    assert cause in line
+
+
+def test_a_plot_needs_its_extra(simulate, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    code, out, err = simulate([POOL], "--plot", "plot.png")
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert "pip install '.[plots]'" in err

@@ -1,7 +1,7 @@
 """Reading YAML files as kubectl does, and remembering where each document stands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +45,19 @@ _Loader.yaml_implicit_resolvers = {
     for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
 }
 _Loader.add_constructor(None, _refuse_tag)
+
+
+def read_files(paths: Iterable[Path]) -> list[Document]:
+    documents: list[Document] = []
+    problems: list[str] = []
+    for path in paths:
+        try:
+            documents += read_documents(path)
+        except UserError as error:
+            problems += error.args
+    if problems:
+        raise UserError(*problems)
+    return documents
 
 
 def read_documents(path: Path) -> Iterator[Document]:

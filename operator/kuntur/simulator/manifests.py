@@ -16,7 +16,7 @@ from kuntur.api.names import API_VERSION, GROUP, POLICY_NAME
 from kuntur.api.policy import PolicySpec
 from kuntur.api.workflow import INHERITED, WorkflowSpec
 from kuntur.errors import UserError
-from kuntur.simulator.documents import Document, read_documents
+from kuntur.simulator.documents import Document, read_files
 from kuntur.simulator.scenario import Scenario
 
 _SPECS: dict[str, type[Model]] = {
@@ -50,6 +50,10 @@ class Manifests:
     config_maps: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
     """A line for each document that has no part in a simulation."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many records of a trace became no Job, by cause."""
+    open_ended: bool = False
+    """Nobody chose the duration, so the run ends as soon as nothing more can happen."""
 
 
 class _Metadata(Model):
@@ -74,16 +78,7 @@ class _ConfigMap(Model):
 
 
 def read_manifests(paths: Iterable[Path]) -> Manifests:
-    documents: list[Document] = []
-    problems: list[str] = []
-    for path in paths:
-        try:
-            documents += read_documents(path)
-        except UserError as error:
-            problems += error.args
-    if problems:
-        raise UserError(*problems)
-    return parse_manifests(documents)
+    return parse_manifests(read_files(paths))
 
 
 def parse_manifests(documents: Iterable[Document]) -> Manifests:

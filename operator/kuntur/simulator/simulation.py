@@ -17,10 +17,12 @@ from kuntur.scheduling.deadlines import Deadlines
 from kuntur.scheduling.holdings import Attempt, Holding, StopReason
 from kuntur.scheduling.machine import OwnerReport
 from kuntur.scheduling.negotiation import negotiate, next_cycle
-from kuntur.scheduling.outcomes import Ending
+from kuntur.scheduling.outcomes import Ending, Outcome
 from kuntur.scheduling.pool import Pool
+from kuntur.simulator.ledger import Ledger
 from kuntur.simulator.manifests import Applied, Manifests
 from kuntur.simulator.scenario import NodeEvent
+from kuntur.simulator.timeline import Timeline
 from kuntur.simulator.work import Work
 
 Event = dict[str, Any]
@@ -30,16 +32,25 @@ _OWNER_PRESENT = OwnerReport(math.inf, 1.0)
 
 
 class Simulation:
-    def __init__(self, manifests: Manifests, record: Callable[[Event], object] | None = None) -> None:
+    def __init__(
+        self,
+        manifests: Manifests,
+        record: Callable[[Event], object] | None = None,
+        timeline: Timeline | None = None,
+    ) -> None:
         scenario = manifests.scenario
         self.pool = Pool()
         self._work = Work(self.pool, manifests.config_maps)
         self.jobs, self.workflows = self._work.jobs, self._work.workflows
         self.start = self.now = scenario.start
+        self.ledger = Ledger()
+        self.left_out = manifests.left_out
         self.cycles = 0
         self.cycle_seconds = 0.0
         self._end = scenario.start + scenario.duration
+        self._open_ended = manifests.open_ended
         self._record = record
+        self._timeline = timeline
         self._script: Deadlines[Callable[[], object]] = Deadlines()
         self._unapplied = 0
         self._exits: Deadlines[Attempt] = Deadlines()
@@ -76,7 +87,9 @@ class Simulation:
         if self.cycles and not (self.pool.jobs or self._endings or self._unapplied or self._work.moved):
             return False
         due = self._due()
-        self.now = max(self.now, min(due, self._end))
+        if due == math.inf and self._open_ended:
+            return False
+        self._move_to(max(self.now, min(due, self._end)))
         if due > self._end:
             return False
         for attempt in self._exits.pop_due(self.now):
@@ -86,6 +99,12 @@ class Simulation:
         self._work.advance(self.now)
         self._cycle()
         return True
+
+    def _move_to(self, instant: float) -> None:
+        self.ledger.passed(instant - self.now, self.pool.machines.weight)
+        self.now = instant
+        if self._timeline:
+            self._timeline.now = instant - self.start
 
     def _due(self) -> float:
         return min(self._script.earliest(), self._exits.earliest(), self._next_cycle)
@@ -103,6 +122,8 @@ class Simulation:
         for attempt in decisions.stops:
             if attempt in self._endings:  # unless it was refused just now
                 self._signal(attempt)
+        if self._timeline:
+            self._timeline.review(decisions.machines if self.cycles > 1 else self.pool.machines.by_slot)
         # Carrying the decisions out may have changed what the cycle expected.
         self._next_cycle = self.now if self._work.moved else next_cycle(self.pool, self.now)
 
@@ -115,6 +136,9 @@ class Simulation:
             return
         self._note("start", attempt, attempt.index)
         self.pool.began(attempt, self.now)
+        self.ledger.began(attempt, self.now)
+        if self._timeline:
+            self._timeline.began(attempt)
         runtime, exit_code = (
             (1.0, 1) if self._broken.get(machine) else (behaviour.runtime, behaviour.exit_code)
         )
@@ -143,7 +167,10 @@ class Simulation:
             self._note("finish", attempt, attempt.index, exitCode=exit_code)
         elif attempt.stopping is StopReason.MAX_RUNTIME:
             self._note("finish", attempt, attempt.index, exitCode=exit_code, reason=str(attempt.stopping))
-        self.pool.end(attempt, Ending(exit_code, told_to_stop=attempt.stopping), self.now)
+        outcome = self.pool.end(attempt, Ending(exit_code, told_to_stop=attempt.stopping), self.now)
+        self.ledger.ended(attempt, outcome, self.now)
+        if self._timeline:
+            self._timeline.ended(attempt, evicted=outcome is Outcome.EVICTED)
         self._work.follow(attempt.job)
 
     def _note(self, event: str, holding: Holding, index: int, **more: object) -> None:
@@ -190,6 +217,8 @@ class Simulation:
         match applied.spec:
             case PolicySpec():
                 self.pool.set_policy(applied.spec, self.now)
+                if self._timeline:
+                    self._timeline.policy_changed(self.pool.machines)
             case MachineSpec():
                 self.pool.machines.set_terms(applied.name, applied.spec)
             case JobSpec():

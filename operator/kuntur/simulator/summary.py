@@ -5,7 +5,9 @@ from typing import Any
 from kuntur.scheduling.job import Job
 from kuntur.scheduling.shares import shares
 from kuntur.scheduling.workflow import Workflow
+from kuntur.simulator.ledger import Tally
 from kuntur.simulator.simulation import Simulation
+from kuntur.simulator.waits import Waits
 
 _COUNTS = ("idle", "running", "succeeded", "failed", "evictions")
 
@@ -27,18 +29,55 @@ def summarise(simulation: Simulation) -> dict[str, Any]:
             for name, machine in simulation.pool.machines.by_name.items()
             if machine.problem
         },
-        "submitters": [
-            {
-                "name": share.name,
-                "allocated": share.allocated,
-                "usageSeconds": round(share.usage_seconds, 3),
-                "realPriority": share.real_priority,
-                "effectivePriority": share.effective_priority,
-            }
-            for share in shares(simulation.pool, simulation.now).submitters.values()
-        ],
+        **_submitters(simulation),
+        "recordsLeftOut": simulation.left_out,
         "cycles": {"count": simulation.cycles, "cpuSeconds": round(simulation.cycle_seconds, 6)},
     }
+
+
+def _submitters(simulation: Simulation) -> dict[str, Any]:
+    ledger, found = simulation.ledger, shares(simulation.pool, simulation.now).submitters
+    idle = ledger.still_waiting(simulation.pool.jobs, simulation.now)
+    used = sum(share.usage_seconds for share in found.values())
+
+    def report(usage: float, tally: Tally, waiting: Waits) -> dict[str, Any]:
+        return {
+            "usageSeconds": round(usage, 3),
+            "share": _fraction(usage, used),
+            "utilisation": _fraction(usage, ledger.capacity_seconds),
+            "waits": _waits(tally.waits),
+            "stillWaiting": _waits(waiting),
+            "evictions": tally.evictions.total(),
+            "evictionsByReason": dict(tally.evictions.most_common()),
+            "lostSeconds": round(tally.lost_seconds, 3),
+        }
+
+    whole, all_idle = Tally(), Waits()
+    for name in found:
+        whole.update(ledger.tallies[name])
+        all_idle.update(idle[name])
+    return {
+        "submitters": [
+            {
+                "name": name,
+                "allocated": share.allocated,
+                "realPriority": share.real_priority,
+                "effectivePriority": share.effective_priority,
+                **report(share.usage_seconds, ledger.tallies[name], idle[name]),
+            }
+            for name, share in found.items()
+        ],
+        "pool": {"capacitySeconds": round(ledger.capacity_seconds, 3), **report(used, whole, all_idle)},
+    }
+
+
+def _fraction(part: float, whole: float) -> float:
+    return round(part / whole, 6) if whole else 0.0
+
+
+def _waits(waits: Waits) -> dict[str, float | None]:
+    marks = {"median": waits.percentile(50), "p95": waits.percentile(95), "longest": waits.percentile(100)}
+    return {"count": len(waits), **{name: each and round(each, 3) for name, each in marks.items()}}
 
 
 def _job(job: Job, start: float) -> dict[str, Any]:

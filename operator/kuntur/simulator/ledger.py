@@ -1,0 +1,71 @@
+"""What each submitter has waited and lost. Usage is not here: the accounts have it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from kuntur.scheduling.holdings import Attempt
+from kuntur.scheduling.job import Job
+from kuntur.scheduling.outcomes import Outcome
+from kuntur.scheduling.resources import WEIGHT_UNIT
+from kuntur.simulator.waits import Waits
+
+
+@dataclass(slots=True)
+class Tally:
+    waits: Waits = field(default_factory=Waits)
+    """One for each start."""
+    evictions: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+    lost_seconds: float = 0.0
+    """Weight times the time that evicted attempts had run."""
+
+    def update(self, other: "Tally") -> None:
+        self.waits.update(other.waits)
+        self.evictions += other.evictions
+        self.lost_seconds += other.lost_seconds
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self.capacity_seconds = 0.0
+        """The weight of the pool's machines, summed over time."""
+        self._returned: dict[Job, dict[int, float]] = {}
+        """When each task that is idle again came back. They never outnumber those that ran at once."""
+
+    def passed(self, seconds: float, capacity: int) -> None:
+        self.capacity_seconds += seconds * capacity / WEIGHT_UNIT
+
+    def began(self, attempt: Attempt, now: float) -> None:
+        job, submitter = attempt.job, attempt.submitter
+        assert job is not None
+        assert submitter is not None
+        since = self._returned[job].pop(attempt.index, job.created) if job in self._returned else job.created
+        self.tallies[submitter.name].waits.add(now - since)
+
+    def ended(self, attempt: Attempt, outcome: Outcome | None, now: float) -> None:
+        job, submitter = attempt.job, attempt.submitter
+        assert submitter is not None
+        if outcome is Outcome.EVICTED:
+            tally = self.tallies[submitter.name]
+            tally.evictions[str(attempt.stopping)] += 1
+            tally.lost_seconds += (now - attempt.started) * attempt.weight / WEIGHT_UNIT
+        if job is None:
+            return
+        if job.finished_at is not None:
+            self._returned.pop(job, None)
+        elif outcome is not Outcome.SUCCEEDED and outcome is not Outcome.FAILED:
+            self._returned.setdefault(job, {})[attempt.index] = now
+
+    def still_waiting(self, jobs: Iterable[Job], now: float) -> defaultdict[str, Waits]:
+        """How long the idle tasks have waited so far. Without them, starving a submitter would look good."""
+        found: defaultdict[str, Waits] = defaultdict(Waits)
+        for job in jobs:
+            assert job.submitter is not None
+            waits, returned = found[job.submitter.name], self._returned.get(job, {})
+            for since in returned.values():
+                waits.add(now - since)
+            if untried := job.tasks.idle - len(returned):
+                waits.add(now - job.created, untried)
+        return found

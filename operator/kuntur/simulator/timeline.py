@@ -1,0 +1,83 @@
+"""Who held what and when, for a plot. It grows with the number of attempts, so it is kept only on request."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kuntur.api.machine import State
+from kuntur.scheduling.holdings import Attempt
+from kuntur.scheduling.machine import Machine
+from kuntur.scheduling.machines import Machines
+
+
+class Held(NamedTuple):
+    """An attempt's time on a machine."""
+
+    start: float
+    end: float
+    weight: int
+    submitter: str
+    work: str
+    """Its Workflow or else its Job."""
+    machine: str
+
+
+class Spell(NamedTuple):
+    """A machine's time in one state."""
+
+    start: float
+    end: float
+    weight: int
+    state: State
+    machine: str
+
+
+class Timeline:
+    """Times are seconds from the start. What is under way ends at the latest instant."""
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self.evictions: list[tuple[float, str]] = []
+        """When, and on which machine."""
+        self._held: list[Held] = []
+        self._spells: list[Spell] = []
+        self._holding: dict[Attempt, Held] = {}
+        self._in_spell: dict[str, Spell] = {}
+        self._changed: dict[Machine, None] = {}
+
+    def held(self) -> Iterator[Held]:
+        yield from self._held
+        yield from (each._replace(end=self.now) for each in self._holding.values())
+
+    def spells(self) -> Iterator[Spell]:
+        yield from self._spells
+        yield from (each._replace(end=self.now) for each in self._in_spell.values())
+
+    def began(self, attempt: Attempt) -> None:
+        assert attempt.submitter is not None
+        owner, machine = attempt.owner, attempt.machine
+        work = f"{owner.namespace}/{owner.workflow or owner.job}"
+        self._holding[attempt] = Held(self.now, 0, attempt.weight, attempt.submitter.name, work, machine.name)
+        self._changed[machine] = None
+
+    def ended(self, attempt: Attempt, *, evicted: bool = False) -> None:
+        self._held.append(self._holding.pop(attempt)._replace(end=self.now))
+        self._changed[attempt.machine] = None
+        if evicted:
+            self.evictions.append((self.now, attempt.machine.name))
+
+    def policy_changed(self, machines: Machines) -> None:
+        """Weights and the names of submitters may be different from here on."""
+        for attempt in list(self._holding):
+            self.ended(attempt)
+            self.began(attempt)
+        self._changed.update(dict.fromkeys(machines.by_name.values()))
+
+    def review(self, machines: Iterable[Machine]) -> None:
+        """After a cycle, with the machines that it may have changed."""
+        changed, self._changed = self._changed, {}
+        for machine in (*changed, *machines):
+            spell, state = self._in_spell.get(machine.name), machine.state
+            if spell is None or (spell.state, spell.weight) != (state, machine.weight):
+                if spell and spell.start < self.now:
+                    self._spells.append(spell._replace(end=self.now))
+                self._in_spell[machine.name] = Spell(self.now, 0, machine.weight, state, machine.name)
