@@ -26,17 +26,21 @@ class Output(StrEnum):
 def simulate(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="Manifests, with one Scenario among them unless --swf is given."),
+        typer.Argument(
+            metavar="FILE...", help="Manifests, with one Scenario among them unless --swf is given."
+        ),
     ] = None,
     swf: Annotated[
         Path | None,
         typer.Option(metavar="TRACE", help="Replay this Standard Workload Format trace, plain or .gz."),
     ] = None,
     events: Annotated[
-        Path | None, typer.Option(help="Write each start, finish and eviction here, as JSON lines.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write each start, finish and eviction here, as JSON lines."),
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(help="Draw shares and machines over time in this .png, .svg or .pdf.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw shares and machines over time in this .png, .svg or .pdf."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Cut no table short.")] = False,
     output: Annotated[
