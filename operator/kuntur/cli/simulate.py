@@ -26,9 +26,7 @@ class Output(StrEnum):
 def simulate(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="FILE...", help="Manifests, with one Scenario among them unless --swf is given."
-        ),
+        typer.Argument(metavar="FILE", help="Manifests, with one Scenario among them unless --swf is given."),
     ] = None,
     swf: Annotated[
         Path | None,
