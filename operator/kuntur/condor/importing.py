@@ -1,40 +1,67 @@
 """From a file to manifests."""
 
+import gc
 import re
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from kuntur.api.names import API_VERSION
+from kuntur.condor.causes import Refusal
+from kuntur.condor.dagfile import COMMANDS
+from kuntur.condor.files import Files
+from kuntur.condor.jobs import build_jobs
 from kuntur.condor.options import Options
-from kuntur.errors import UserError
+from kuntur.condor.reading import Reading
+from kuntur.condor.store import Manifest, Store
+from kuntur.condor.workflows import build_workflow
+
+_FIRST_LINE = re.compile(r"^[^\S\n]*([^#\s].*)", re.M)
+_MANIFEST = re.compile(r"""[-{\[%]|(?!(include|error|warning)\b)["']?\w+["']?\s*:""", re.I)
+_SUBMIT_LINE = re.compile(r"^[ \t]*(queue(?!\S)|include[ \t]*:|\+?[\w.]+[ \t]*=)", re.I | re.M)
+_QUEUE_LINE = re.compile(r"^[ \t]*queue(?!\S)", re.I | re.M)
+_DAG_LINE = re.compile(rf"^[ \t]*({'|'.join(COMMANDS)})[ \t]+(?!(ifexist|command)\b.*:)[^\s=:@]", re.I | re.M)
 
 
 @dataclass(frozen=True)
 class Imported:
-    manifests: list[dict[str, Any]]
+    manifests: list[Manifest]
+    """ConfigMaps first."""
     warnings: list[str]
 
 
 def is_condor(text: str) -> bool:
-    lines = (line.strip() for line in text.removeprefix("\ufeff").splitlines())
-    first = next((line for line in lines if line and not line.startswith("#")), "")
-    return bool(re.match(r"[+\w.]+\s*=|(queue|job)(\s+[^:\s]|$)", first, re.I))
+    text = text.removeprefix("\ufeff").replace("\r", "\n")
+    return not _MANIFEST.match(_first_line(text)) and (bool(_SUBMIT_LINE.search(text)) or _is_dag(text))
 
 
 def import_file(path: Path, options: Options) -> Imported:
-    text = path.read_text(encoding="utf-8-sig")
-    values = {key.lower(): value.strip() for key, value in re.findall(r"^\s*(\w+)\s*=(.*)", text, re.M)}
-    queue = re.search(r"^\s*queue *(\d*)\s*$", text, re.I | re.M)
-    image = values.get("container_image") or options.image
-    if not (queue and image and "executable" in values):
-        raise UserError(f"{path}:1: it needs an executable, `queue N` and an image; pass --image")
-    arguments = re.sub(r"\$\(proc(ess|id)\)", "$(KUNTUR_INDEX)", values.get("arguments", ""), flags=re.I)
-    container = {"name": "task", "image": image, "command": [values["executable"], *arguments.split()]}
-    stem = re.sub("[^a-z0-9]+", "-", path.stem.lower()).strip("-")[:40] or "batch"
-    name = options.name or f"{stem}-{options.cluster or secrets.randbelow(10**8)}"
-    spec = {"count": int(queue[1] or 1), "template": {"spec": {"containers": [container]}}}
-    return Imported(
-        [{"apiVersion": API_VERSION, "kind": "Job", "metadata": {"name": name}, "spec": spec}], []
+    """Raises UserError, with every cause."""
+    # A large DAG is millions of objects that all live to the end, and scanning them would double the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _import(Reading(path, options))
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _import(reading: Reading) -> Imported:
+    store = Store(reading)
+    try:
+        is_dag = _is_dag(Files(reading.causes).text(reading.path, reading.start))
+        work = [build_workflow(reading, store)] if is_dag else [*build_jobs(reading, store)]
+    except Refusal as refusal:
+        reading.causes.stop(refusal.place, refusal.cause)
+    reading.causes.check()
+    return Imported([*store.config_maps, *work], reading.causes.warnings)
+
+
+def _first_line(text: str) -> str:
+    return match[1] if (match := _FIRST_LINE.search(text)) else ""
+
+
+def _is_dag(text: str) -> bool:
+    """A DAG may hold submit descriptions, and a submit file's rows may start with any word."""
+    return bool(
+        _DAG_LINE.match(_first_line(text)) or (not _QUEUE_LINE.search(text) and _DAG_LINE.search(text))
     )

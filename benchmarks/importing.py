@@ -1,0 +1,57 @@
+"""Times the import of large HTCondor files. Run it as `.venv/bin/python benchmarks/importing.py [NODES]`."""
+
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import orjson
+
+from kuntur.condor import Options, Volume, import_file
+
+SUBMIT = """\
+universe = vanilla
+executable = /opt/sim/fit
+transfer_executable = false
+arguments = "--sample '$(sample)' --seed $(seed) --node $(JOB)"
+output = out/$(JOB).out
+error = out/$(JOB).err
+log = fit.log
+request_cpus = 1
+request_memory = 2GB
+requirements = OpSys == "LINUX"
+"""
+
+
+def flat_dag(nodes: int) -> str:
+    node = 'JOB fit_{0} fit.sub\nVARS fit_{0} sample="data/sample {0}.csv" seed="{1}"\nRETRY fit_{0} 2\n'
+    return "".join(node.format(number, number * 7919) for number in range(nodes))
+
+
+def measure(path: Path) -> None:
+    options = Options(image="example/fit:1", volume=Volume("data", "/data"), max_jobs=2000)
+    wall, cpu = time.perf_counter(), time.process_time()
+    manifests = import_file(path, options).manifests
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    megabytes = sum(len(orjson.dumps(each)) for each in manifests) / 1e6
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"{path.name}: {wall:.2f} s ({cpu:.2f} s of CPU), {len(manifests)} objects of {megabytes:.1f} MB,"
+        f" peak memory {peak:.0f} MiB"
+    )
+
+
+def main() -> None:
+    nodes = int(sys.argv[1]) if len(sys.argv) > 1 else 151_000
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "million.sub").write_text(f"{SUBMIT}seed = $(Process)\nqueue 1000000\n")
+        (folder / "fit.sub").write_text(f"{SUBMIT}queue\n")
+        (folder / f"flat-{nodes}.dag").write_text(flat_dag(nodes))
+        measure(folder / "million.sub")
+        measure(folder / f"flat-{nodes}.dag")
+
+
+if __name__ == "__main__":
+    main()

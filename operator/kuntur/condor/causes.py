@@ -1,0 +1,80 @@
+"""What an import has to tell: every cause for refusing it, and its warnings. A place is `file:line`."""
+
+from typing import NoReturn
+
+from kuntur.errors import UserError
+
+MOST_CAUSES = 100
+_FREE_WORK = 100_000_000
+_WORK_EACH = 1500
+
+
+class Refusal(Exception):
+    """Ends the reading of one value or statement. The rest of the file is still read."""
+
+    def __init__(self, place: str, cause: str) -> None:
+        self.place, self.cause = place, cause
+
+
+class Causes:
+    def __init__(self) -> None:
+        self._refusals: dict[tuple[str, str], str] = {}
+        self._warnings: dict[str, str] = {}
+        self._work_left = _FREE_WORK
+
+    def refuse(self, place: str, cause: str, task: str = "") -> None:
+        """A mistake that many tasks share is named once, with the first of them."""
+        if (place, cause) not in self._refusals:
+            if len(self._refusals) == MOST_CAUSES:
+                raise UserError(*self._lines(), f"{place}: stopped after {MOST_CAUSES} causes")
+            self._refusals[place, cause] = f" (for {task})" if task else ""
+
+    def warn(self, place: str, cause: str) -> None:
+        if not self.enough_warnings:
+            self._warnings.setdefault(cause, place)
+
+    def stop(self, place: str, cause: str) -> NoReturn:
+        """For a limit past which reading on would take too long."""
+        self.refuse(place, cause)
+        raise UserError(*self._lines())
+
+    def spend(self, place: str, work: int) -> None:
+        """A unit is about the cost of one character, in memory or in time."""
+        self._work_left -= work
+        if self._work_left < 0:
+            self.stop(place, "the file expands to more than one import can hold; split it")
+
+    def earn(self) -> None:
+        """For a task or a node. So a large file may take long, and a small one that blows up cannot."""
+        self._work_left += _WORK_EACH
+
+    def check(self) -> None:
+        if self._refusals:
+            raise UserError(*self._lines())
+
+    @property
+    def found(self) -> bool:
+        return bool(self._refusals)
+
+    @property
+    def enough_warnings(self) -> bool:
+        return len(self._warnings) >= MOST_CAUSES
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{place}: {cause}" for cause, place in sorted(self._warnings.items(), key=lambda w: _order(w[1]))
+        ]
+
+    def _lines(self) -> list[str]:
+        found = sorted(self._refusals.items(), key=lambda each: _order(each[0][0]))
+        return [f"{place}: {cause}{task}" for (place, cause), task in found]
+
+
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:60]}…")
+
+
+def _order(place: str) -> tuple[str, int]:
+    file, _, line = place.rpartition(":")
+    return file, int(line)

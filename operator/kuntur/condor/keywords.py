@@ -1,0 +1,128 @@
+"""Every submit keyword that the importer knows, and what it does with it."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+
+def _each(keywords: str, cause: str) -> dict[str, str]:
+    return dict.fromkeys(keywords.split(), cause)
+
+
+LAUNCH = (
+    *("executable", "shell", "transfer_executable", "arguments", "environment", "initialdir"),
+    *("input", "output", "error", "should_transfer_files", "transfer_input_files", "transfer_output_files"),
+    *("transfer_output_remaps", "preserve_relative_paths"),
+)
+"""These may differ among the tasks of one Job."""
+
+SHAPE = (
+    *("universe", "container_image", "docker_image", "request_cpus", "request_memory", "request_disk"),
+    *("request_gpus", "requirements", "rank", "priority", "accounting_group", "concurrency_limits"),
+    *("max_retries", "retry_until", "success_exit_code", "max_materialize", "checkpoint_exit_code", "hold"),
+    *("allowed_execute_duration", "allowed_job_duration", "max_job_retirement_time", "job_max_vacate_time"),
+)
+"""Tasks that differ in these go to different Jobs."""
+
+DROPPED = frozenset(
+    (
+        *("log", "log_xml", "batch_name", "description", "max_idle", "when_to_transfer_output"),
+        *("stream_input", "stream_output", "stream_error", "transfer_input", "transfer_output"),
+        *("transfer_error", "transfer_container", "transfer_checkpoint_files", "accounting_group_user"),
+        *("copy_to_spool", "image_size", "job_lease_duration", "run_as_owner", "want_graceful_removal"),
+        *("job_machine_attrs", "job_ad_information_attrs", "submit_event_notes", "keep_claim_idle"),
+    )
+)
+"""Nothing that a task does depends on these."""
+
+WARNED = {
+    "getenv": "your environment is never copied; set what tasks need in `environment`",
+    **_each(
+        "periodic_hold periodic_hold_reason periodic_hold_subcode periodic_release periodic_remove"
+        " periodic_vacate on_exit_hold on_exit_hold_reason on_exit_hold_subcode on_exit_remove",
+        "use max_retries and allowed_execute_duration",
+    ),
+    **_each(
+        "require_gpus gpus_minimum_capability gpus_maximum_capability gpus_minimum_memory"
+        " gpus_minimum_runtime cuda_version",
+        "choose GPUs by the node's Labels in `requirements`",
+    ),
+    **_each("notification notify_user email_attributes", "Kuntur sends no mail; try `kuntur submit --wait`"),
+    **_each("retry_request_memory retry_request_disk", "use `kuntur rerun --failed`"),
+    **_each("kill_sig remove_kill_sig kill_sig_timeout", "a task gets SIGTERM, then SIGKILL"),
+    **_each("nice_user", "use `priority`, or an accounting group"),
+    **_each("leave_in_queue", "a Job stays until it is removed"),
+    **_each(
+        "docker_network_type docker_pull_policy container_target_dir container_service_names coresize"
+        " stack_size want_io_proxy next_job_start_delay concurrency_limits_expr",
+        "it has no counterpart",
+    ),
+}
+
+REFUSED = {
+    **_each(
+        "x509userproxy use_x509userproxy use_oauth_services use_scitokens scitokens_file send_credential"
+        " aws_access_key_id_file aws_secret_access_key_file",
+        "credentials are never copied; mount a Secret in a manifest",
+    ),
+    **_each("grid_resource machine_count vm_type jar_files", "its universe has no counterpart"),
+    **_each("output_destination checkpoint_destination transfer_plugins", "files stay on the --volume"),
+    **_each(
+        "deferral_time cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week",
+        "a Job starts when it is submitted",
+    ),
+    **_each("noop_job remote_initialdir", "it has no counterpart"),
+}
+
+KEYWORDS = (*LAUNCH, *SHAPE, *sorted(DROPPED), *WARNED, *REFUSED)
+
+_ALIASES = {
+    **{keyword.replace("_", ""): keyword for keyword in KEYWORDS},
+    **{f"my.request{each}": f"request_{each}" for each in ("cpus", "memory", "disk", "gpus")},
+    **_each("cmd", "executable"),
+    **_each("args", "arguments"),
+    **_each("env", "environment"),
+    **_each("initial_dir iwd", "initialdir"),
+    **_each("stdin", "input"),
+    **_each("stdout", "output"),
+    **_each("stderr", "error"),
+    **_each("prio jobprio my.jobprio", "priority"),
+    **_each("userlog", "log"),
+    **_each("jobbatchname my.jobbatchname", "batch_name"),
+    **_each("my.accountinggroup", "accounting_group"),
+    **_each("my.maxruntime", "allowed_execute_duration"),
+    **_each("my.singularityimage my.apptainerimage", "container_image"),
+    **_each("my.requirements", "requirements"),
+    **_each("my.rank", "rank"),
+}
+_KEYWORDS = frozenset(KEYWORDS)
+
+
+class Layout(NamedTuple):
+    """Which macro holds each keyword that is set. An attribute's keyword is `my.name`."""
+
+    names: dict[str, str]
+    launch: tuple[str, ...]
+    shape: tuple[str, ...]
+    unsupported: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+@lru_cache(maxsize=256)
+def layout_of(macros: Iterable[str]) -> Layout:
+    names: dict[str, str] = {}
+    others = []
+    for name in macros:
+        if name in _KEYWORDS:
+            names[name] = name
+        elif name in _ALIASES or name.startswith("my."):
+            names.setdefault(_ALIASES.get(name, name), name)
+        else:
+            others.append(name)
+    return Layout(
+        names,
+        tuple(each for each in names if each in LAUNCH),
+        tuple(each for each in names if each in SHAPE or each.startswith("my.")),
+        tuple(each for each in names if each in WARNED or each in REFUSED),
+        tuple(others),
+    )

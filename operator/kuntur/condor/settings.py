@@ -1,0 +1,57 @@
+"""One task's keywords, expanded."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from kuntur.condor.causes import Causes, Refusal
+from kuntur.condor.files import Line
+from kuntur.condor.formulas import MARK, NeedsValue
+from kuntur.condor.keywords import Layout
+from kuntur.condor.macros import Macros
+
+T = TypeVar("T")
+D = TypeVar("D")
+
+
+class Settings:
+    __slots__ = ("_causes", "layout", "macros", "queue", "task", "values")
+
+    def __init__(self, causes: Causes, layout: Layout, macros: Macros, queue: str, task: str) -> None:
+        self._causes, self.layout, self.macros = causes, layout, macros
+        self.queue = queue
+        """The place of its queue statement."""
+        self.task = task
+        """Its node or row, for messages."""
+        self.values: dict[str, str] = {}
+        """An empty value is the same as none."""
+        self._expand((*layout.shape, *layout.launch))
+
+    def line(self, keyword: str) -> Line:
+        return self.macros.line(self.layout.names.get(keyword, "")) or Line("", self.queue)
+
+    def read(self, keyword: str, parse: Callable[[str], T], default: D) -> T | D:
+        """The default also stands in for a value that is refused, so that the other causes are found."""
+        if keyword not in self.values:
+            return default
+        try:
+            return parse(self.values[keyword])
+        except ValueError as error:
+            if MARK in self.values[keyword]:  # a message should show a real task's value
+                raise NeedsValue from None
+            self.refuse(keyword, str(error))
+            return default
+
+    def refuse(self, keyword: str, cause: str) -> None:
+        text, place = self.line(keyword)
+        self._causes.refuse(place, f"{keyword.replace('my.', '+', 1)}: {cause}", self.task * ("$" in text))
+
+    def warn(self, keyword: str, cause: str) -> None:
+        self._causes.warn(self.line(keyword).place, cause)
+
+    def _expand(self, keywords: Iterable[str]) -> None:
+        for keyword in keywords:
+            try:
+                if value := self.macros.value(self.layout.names[keyword]).strip():
+                    self.values[keyword] = value
+            except Refusal as refusal:
+                self._causes.refuse(refusal.place, refusal.cause, self.task)
