@@ -58,6 +58,11 @@ def restarting(*minutes):
     return {"process_start_time_seconds": counter(1, minutes)}
 
 
+def losing(cause, minutes):
+    return {f'kuntur_history_lost_rows_total{{cause="{cause}"}}': counter(100, minutes)}
+
+
+NO_DATABASE = {"kuntur_history_failing": during(range(10, 60), 1)}
 STARVING = sharing((10, 50), (90, 50))
 STARVED = Fires("KunturSubmitterStarved", 120, labels='submitter="ann"')
 STALLED = {"kuntur_cycle_duration_seconds_count": counter(1, range(10))}
@@ -67,6 +72,9 @@ HEALTHY = {
     **evicting("Rank", 1),
     **machines("Quarantined", ()),
     "kuntur_policy_valid": 1,
+    "kuntur_history_failing": 0,
+    "kuntur_history_backlog_ratio": 1 / 64,
+    **losing("BacklogFull", ()),
 }
 
 FIRING = {
@@ -115,6 +123,19 @@ FIRING = {
     ),
     "an invalid Policy": (pair(INVALID), Fires("KunturPolicyInvalid", 15, 59)),
     "an invalid Policy across a failover": (failover(INVALID, 30), Fires("KunturPolicyInvalid", 15, 59)),
+    "the history's database is down": (pair(NO_DATABASE), Fires("KunturHistoryFailing", 20, 59)),
+    "it is down across a failover": (failover(NO_DATABASE, 30), Fires("KunturHistoryFailing", 20, 59)),
+    "the history's backlog fills, across a failover": (
+        failover({"kuntur_history_backlog_ratio": during(range(10, 60), 0.6, 0.4)}, 30),
+        Fires("KunturHistoryBacklogFilling", 12, 59),
+    ),
+    **{
+        f"the history loses rows as {cause}": (
+            pair(losing(cause, [10])),
+            Fires("KunturHistoryRowsLost", 10, 69, f'cause="{cause}"'),
+        )
+        for cause in ("BacklogFull", "Refused")
+    },
 }
 
 QUIET = {
@@ -151,6 +172,7 @@ QUIET = {
     "a tiny pool evicts now and then": pair(evicting("Rank", 1, ALWAYS[::3], running=2)),
     "a quarantine is lifted at once": pair(machines("Quarantined", range(10, 13))),
     "a Machine is mended at once": pair(machines("Invalid", range(10, 13))),
+    "the history's database restarts": pair({"kuntur_history_failing": during(range(10, 15), 1)}),
     "the Policy is mended at once": pair({"kuntur_policy_valid": during(range(10, 13), 0, 1)}),
     "the Policy is mended during a failover": failover({"kuntur_policy_valid": during([29], 0, 1)}, 30),
 }

@@ -127,3 +127,33 @@ groups:
       description: >-
         The last valid Policy stays in force, and Jobs whose data classes would change are held. Mend the
         field that the Valid condition names in `kubectl describe kpolicy default`.
+
+- name: kuntur-history
+  rules:
+  - alert: KunturHistoryFailing
+    expr: max(last_over_time(kuntur_history_failing[3m])) == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: Kuntur cannot write to the history's database
+      description: >-
+        Scheduling goes on, and rows wait in the backlog. The leader's log gives the cause.
+
+  - alert: KunturHistoryBacklogFilling
+    expr: max(last_over_time(kuntur_history_backlog_ratio[3m])) > 0.5
+    for: 2m
+    labels: {severity: warning}
+    annotations:
+      summary: The history's backlog is over half full
+      description: >-
+        It is {{ $value | humanizePercentage }} full, and once it is full, new rows are lost. Bring the
+        database back, or find out why it is slow.
+
+  - alert: KunturHistoryRowsLost
+    expr: sum by (cause) (increase(kuntur_history_lost_rows_total[1h])) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: Rows are missing from Kuntur's history
+      description: >-
+        About {{ $value | printf "%.0f" }} rows were lost in the last hour ({{ $labels.cause }}), so usage
+        reports for it are too low. The leader's log gives the details.

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from kuntur.cli import agent, demo, evaluate, operator, q, sandbox, simulate
+from kuntur.cli import agent, demo, evaluate, history, operator, q, sandbox, simulate
 from kuntur.cli.output import tell
 from kuntur.errors import UserError
 
@@ -17,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(q.q)
+app.command()(history.history)
+app.command()(history.usage)
 app.command()(demo.demo)
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(operator.operator)

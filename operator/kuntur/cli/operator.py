@@ -1,12 +1,16 @@
 """`kuntur operator`, `kuntur cleanup` and `kuntur crds`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kuntur.cli.history import HistoryUrl
 from kuntur.cli.services import Context, start_logging
 from kuntur.errors import UserError
+
+if TYPE_CHECKING:
+    from kuntur.history.writing import Writer
 
 
 def operator(
@@ -24,6 +28,10 @@ def operator(
     stuck_after: Annotated[
         int, typer.Option(min=3, help="Seconds without a sign of life from a watch until /healthz fails.")
     ] = 150,
+    history: HistoryUrl = None,
+    history_retention: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Delete older rows, as in 90d. Default: keep all.")
+    ] = None,
 ) -> None:
     """Schedule the Jobs of the cluster that KUBECONFIG, or the pod's service account, leads to."""
     import asyncio
@@ -32,10 +40,38 @@ def operator(
     from kuntur.kube.connection import connect
 
     start_logging()
+    writer = _history_writer(history, history_retention)
     connection = connect(context=context)
     asyncio.run(
-        run(connection, namespace=namespace, address=metrics_address, port=metrics_port, patience=stuck_after)
+        run(
+            connection,
+            namespace=namespace,
+            address=metrics_address,
+            port=metrics_port,
+            patience=stuck_after,
+            history=writer,
+        )
     )
+
+
+def _history_writer(url: str | None, retention: str | None) -> "Writer | None":
+    if not url:
+        if retention:
+            raise UserError("--history-retention needs --history")
+        return None
+    from kuntur.api.times import parse_duration
+    from kuntur.history.writing import Writer
+
+    try:
+        seconds = parse_duration(retention) if retention else None
+    except ValueError as error:
+        raise UserError(f"--history-retention: {error}") from None
+    # `90` is seconds and `6m` is minutes, and what is deleted does not come back.
+    if seconds is not None and seconds < 3600:
+        raise UserError(
+            "--history-retention must be at least 1h; write days as 90d, or leave it out to keep all"
+        )
+    return Writer(url, retention=seconds)
 
 
 def cleanup(

@@ -43,8 +43,9 @@ def up(
         "Emulated nodes run no containers: a pod only reports that it ran.\n"
         "Your own kubeconfig is untouched. To point kubectl and kuntur at the sandbox:\n\n"
         f"  export KUBECONFIG={shlex.quote(str(folder.kubeconfig()))}\n"
+        f"  export KUNTUR_HISTORY={shlex.quote(folder.history_url)}\n"
         f'  export PATH="$PATH":{shlex.quote(str(programs))}\n\n'
-        f"The second line is for those who have no kubectl. To stop: kuntur sandbox down{where}"
+        f"The last line is for those who have no kubectl. To stop: kuntur sandbox down{where}"
     )
 
 

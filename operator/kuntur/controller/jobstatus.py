@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from kuntur.api.job import JobStatus
@@ -62,6 +62,8 @@ class JobStatuses:
         stored: Callable[[JobRecord], None],
         gone: Callable[[str], None],
     ) -> None:
+        self.prerequisites: list[Callable[[JobRecord], Awaitable[None]]] = []
+        """Each is awaited between the making of a status and its storing."""
         self._runtime = runtime
         self._events = events
         self._saved = saved
@@ -81,6 +83,8 @@ class JobStatuses:
         if record.gone:
             return
         status, covered = build_status(record), len(record.unsaved)
+        for prerequisite in self.prerequisites:
+            await prerequisite(record)
         if status != record.status:
             size = len(status["succeededIndexes"]) + len(status["failedIndexes"]) + record.size
             record.next_report = next_report(size)

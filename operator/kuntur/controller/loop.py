@@ -1,14 +1,19 @@
 """The operator's parts, and the loop that runs cycles and carries out their decisions."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import logging
 import time
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING
 
 from kuntur.controller import admission
 from kuntur.controller.accounts import Accounts
 from kuntur.controller.census import Census
 from kuntur.controller.events import Events
+from kuntur.controller.history import History
 from kuntur.controller.jobs import Jobs
 from kuntur.controller.metrics import Metrics
 from kuntur.controller.notices import restore_promises
@@ -20,21 +25,30 @@ from kuntur.kube.client import ApiError
 from kuntur.kube.watch import Watch
 from kuntur.scheduling.negotiation import negotiate
 
+if TYPE_CHECKING:
+    from kuntur.history.writing import Writer
+
 log = logging.getLogger(__name__)
 
 _ADMISSION_SECONDS = 10.0
 
 
 class Operator:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, writer: Writer | None = None) -> None:
         self.runtime = runtime
+        self._history = history = History(runtime, writer)
         self._terms = terms = Terms(runtime)
         self.metrics: Metrics = Metrics(
-            runtime, lambda: (each.job for each in self._jobs.records.values()), terms.policy.is_valid
+            runtime,
+            lambda: (each.job for each in self._jobs.records.values()),
+            terms.policy.is_valid,
+            history,
         )
         events = Events(runtime)
-        self._reports = Reports(events, self.metrics, terms.machines.report)
+        self._reports = Reports(events, self.metrics, history, terms.machines.report)
         self._jobs = Jobs(runtime, terms, events, self._reports)
+        self._jobs.followers.append(history.follow)
+        self._jobs.statuses.prerequisites.append(history.store_rows_of)
         self._accounts = Accounts(runtime)
         jobs = Census(runtime, "jobs", self._jobs)
         self._workflows = Workflows(runtime, jobs)
@@ -67,11 +81,15 @@ class Operator:
     async def load_saved(self) -> None:
         await self._terms.policy.load()
         await self._accounts.load()
+        if self._history.kept:
+            await self._history.backlog.load()
 
     async def run(self) -> None:
         """It ends only by failing, or by being cancelled."""
         *others, pods = self.sources
         async with asyncio.TaskGroup() as tasks:
+            if delivery := self._history.delivery:
+                tasks.create_task(delivery.run())
             for source in others:
                 tasks.create_task(source.run())
             for source in others:
@@ -86,10 +104,10 @@ class Operator:
     async def close(self) -> None:
         await self.runtime.writes.close()
         if self.runtime.leading:
-            try:
-                await asyncio.wait_for(self._accounts.save(), 5)
-            except (ApiError, TimeoutError) as error:
-                log.warning("the accounts could not be saved: %s", str(error) or "no reply in time")
+            await asyncio.gather(
+                _save("the accounts", self._accounts.save()),
+                _save("the history's last rows", self._history.backlog.store()),
+            )
 
     async def _take_over(self) -> None:
         adopted = self._jobs.pods.adopt_found()
@@ -139,3 +157,10 @@ class Operator:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(until - time.time(), self.runtime.pulse)):
                 await self.runtime.pool_changed.wait()
+
+
+async def _save(what: str, saving: Awaitable[None]) -> None:
+    try:
+        await asyncio.wait_for(saving, 5)
+    except (ApiError, TimeoutError) as error:
+        log.warning("%s could not be saved: %s", what, str(error) or "no reply in time")

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from kuntur.api.machine import State
+from kuntur.controller.history import History
 from kuntur.controller.runtime import Runtime
 from kuntur.scheduling.job import Job
 from kuntur.scheduling.resources import WEIGHT_UNIT
@@ -31,11 +32,16 @@ _GROUP_GAUGES = {**_SHARE_GAUGES, "quota": "Its quota in weight, after percentag
 
 class Metrics(Collector):
     def __init__(
-        self, runtime: Runtime, jobs: Callable[[], Iterable[Job]], policy_is_valid: Callable[[], bool]
+        self,
+        runtime: Runtime,
+        jobs: Callable[[], Iterable[Job]],
+        policy_is_valid: Callable[[], bool],
+        history: History,
     ) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._runtime = runtime
         self._jobs = jobs
+        self._history = history
         self._policy_is_valid = policy_is_valid
         self.registry = registry = CollectorRegistry()
         self.evictions = Counter(
@@ -68,6 +74,12 @@ class Metrics(Collector):
         for code, count in sorted({0: 0, **runtime.client.errors}.items()):
             errors.add_metric([str(code)], count)
         yield errors
+        lost = CounterMetricFamily(
+            "kuntur_history_lost_rows", "Rows that will never reach the history.", labels=["cause"]
+        )
+        for cause, count in self._history.backlog.lost.items():
+            lost.add_metric([cause], count)
+        yield lost
         if runtime.leading:
             yield GaugeMetricFamily(
                 "kuntur_policy_valid", "0 while the Policy has a mistake.", int(self._policy_is_valid())
@@ -78,6 +90,7 @@ class Metrics(Collector):
             yield from _shares("submitter", submitters, _SHARE_GAUGES)
             yield from _shares("group", groups, _GROUP_GAUGES)
             yield from self._licences()
+            yield from self._backlog()
 
     def _tasks(self) -> dict[str, int]:
         tally = dict.fromkeys(("idle", "held", "running", "succeeded", "failed"), 0)
@@ -92,6 +105,16 @@ class Metrics(Collector):
     def _machines(self) -> dict[str, int]:
         tally = Tally(each.state for each in self._runtime.pool.machines.by_name.values() if each.in_pool)
         return {state: tally[state] for state in get_args(State)}
+
+    def _backlog(self) -> Iterator[Metric]:
+        backlog, delivery = self._history.backlog, self._history.delivery
+        failing = delivery is not None and delivery.trouble is not None
+        for name, meaning, value in (
+            ("failing", "1 while the history's database cannot be written.", int(failing)),
+            ("backlog_rows", "Rows that wait for the history's database.", backlog.rows),
+            ("backlog_ratio", "The part of the backlog's pages that is in use.", backlog.fullness),
+        ):
+            yield GaugeMetricFamily(f"kuntur_history_{name}", meaning, value)
 
     def _licences(self) -> Iterator[Metric]:
         limits = self._runtime.pool.submitters.licences

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from kuntur.api.names import WORKFLOW_LABEL
 from kuntur.controller import podstate
 from kuntur.controller.admission import Admission
 from kuntur.controller.mounts import Mounts, is_being_set_up
@@ -33,7 +34,9 @@ class Pods:
         self.watch = Watch(
             runtime.client, path("pods"), changed=self._observe, gone=self._forget, seconds=runtime.pulse
         )
-        self.writes = PodWrites(runtime, terms, admission, exists=self._exists, not_made=self._not_made)
+        self.writes = PodWrites(
+            runtime, terms, admission, reports.history, exists=self._exists, not_made=self._not_made
+        )
         self._runtime = runtime
         self._pool = runtime.pool
         self._jobs = jobs
@@ -91,7 +94,7 @@ class Pods:
         uid, name = pod["metadata"]["uid"], pod["metadata"]["name"]
         task = self._by_uid.get(uid)
         if task is None or task.state is None:
-            identity = podstate.read_identity(pod)
+            identity = _with_workflow(podstate.read_identity(pod), pod)
             if identity and self._found_at_start is not None:
                 self._found_at_start[uid] = name, identity, podstate.read_state(pod)
             elif identity:
@@ -126,9 +129,12 @@ class Pods:
 
     def _adopt(self, uid: str, name: str, identity: Identity, state: PodState) -> TaskPod:
         record = self._jobs.get(identity.job_uid or "")
-        task = self._by_uid[uid] = TaskPod(identity.owner.namespace, name, record, uid=uid)
+        task = self._by_uid[uid] = TaskPod(
+            identity.owner.namespace, name, record, uid=uid, job_uid=identity.job_uid
+        )
         if record is None:
-            if state.ending is None:
+            # One that has ended is booked only to end at once, which gives it its row.
+            if state.ending is None or (state.has_finalizer and self._reports.history.kept):
                 self._book(task, identity)
             return task
         record.pods[task] = None
@@ -208,7 +214,7 @@ class Pods:
     def _end(self, task: TaskPod, ending: Ending) -> None:
         attempt, record = self._detach(task), task.record
         outcome = self._pool.end(attempt, ending, time.time())
-        self._reports.ended(record, attempt, ending, outcome)
+        self._reports.ended(task, attempt, ending, outcome)
         if record is None or outcome is None:
             self.writes.release(task)
         else:
@@ -255,3 +261,9 @@ class Pods:
                     kept.pop(task, None)
             if task.attempt:
                 self._end(task, podstate.vanished(task.state))
+
+
+def _with_workflow(identity: Identity | None, pod: Object) -> Identity | None:
+    """Once its Job is gone, only the pod says which Workflow it ran for."""
+    workflow = pod["metadata"].get("labels", {}).get(WORKFLOW_LABEL)
+    return identity and replace(identity, owner=identity.owner._replace(workflow=workflow))

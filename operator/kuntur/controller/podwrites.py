@@ -9,6 +9,7 @@ from kuntur.api import names
 from kuntur.api.times import format_time
 from kuntur.controller.admission import STRICT, Admission, item_of, refusal_in
 from kuntur.controller.finalizers import is_gone, release_pod
+from kuntur.controller.history import History
 from kuntur.controller.notices import annotations_for
 from kuntur.controller.podspec import build_pod
 from kuntur.controller.podstate import (
@@ -53,6 +54,7 @@ class PodWrites:
         runtime: Runtime,
         terms: Terms,
         admission: Admission,
+        history: History,
         *,
         exists: Callable[[TaskPod, Object], None],
         not_made: Callable[[TaskPod], None],
@@ -60,6 +62,7 @@ class PodWrites:
         self._runtime = runtime
         self._terms = terms
         self._admission = admission
+        self._history = history
         self._exists = exists
         self._not_made = not_made
 
@@ -73,6 +76,8 @@ class PodWrites:
 
     def release(self, task: TaskPod) -> None:
         """Its outcome is stored, or of no interest. Keep it for its logs if the Job asks for that."""
+        if task.attempt and self._history.kept:  # its Job is gone, but its row is yet to be made
+            return
         task.releasable = True
         record, state = task.record, task.state
         if record and not record.gone and state and not state.deleting and task in record.pods:
@@ -102,6 +107,7 @@ class PodWrites:
         try:
             if task.attempt and task.state:
                 await self._stop(task, await self._post_notice(task, task.attempt, task.state))
+            await self._history.backlog.store(task.history_mark)
             if task.releasable and not task.released and task.state and task.state.has_finalizer:
                 await release_pod(self._runtime.client, task.url, task.uid)
                 task.released = True

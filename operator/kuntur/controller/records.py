@@ -45,6 +45,10 @@ class JobRecord:
     kept: dict[str, dict[TaskPod, None]] = field(default_factory=dict)
     """Finished pods by phase, oldest first."""
 
+    history_mark: int = 0
+    """The place in the history's backlog of its latest row, or that of one of its attempts."""
+    in_history: bool = False
+
     @property
     def uid(self) -> str:
         return self.job.uid
@@ -73,6 +77,10 @@ class TaskPod:
     """None until the pod is known to exist."""
     state: PodState | None = None
     """None until the watch has shown it."""
+    job_uid: str | None = None
+    """Of one that was adopted, as its owner reference has it."""
+    history_mark: int = 0
+    """The place of its row in the history's backlog."""
 
     sent: bool = False
     """A request to create it has gone out, and may have taken effect."""

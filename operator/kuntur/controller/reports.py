@@ -1,15 +1,16 @@
-"""Telling people what became of attempts, through Events, metrics and the Machines."""
+"""Telling people what became of attempts, through Events, metrics, the history and the Machines."""
 
 import time
 from collections.abc import Callable
 
 from kuntur.api.names import RETIRES_AT_ANNOTATION, RETIRING_FOR_ANNOTATION
 from kuntur.controller.events import Events
+from kuntur.controller.history import History
 from kuntur.controller.metrics import Metrics
 from kuntur.controller.notices import annotations_for
 from kuntur.controller.podstate import DELETED, DISRUPTED
 from kuntur.controller.podwrites import STOP_MESSAGES
-from kuntur.controller.records import JobRecord
+from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.outcomes import Ending, Outcome
 from kuntur.scheduling.resources import WEIGHT_UNIT
@@ -23,7 +24,10 @@ _EVICTIONS = {
 
 
 class Reports:
-    def __init__(self, events: Events, metrics: Metrics, machine_changed: Callable[[str], None]) -> None:
+    def __init__(
+        self, events: Events, metrics: Metrics, history: History, machine_changed: Callable[[str], None]
+    ) -> None:
+        self.history = history
         self.machine_changed = machine_changed
         self._events = events
         self._metrics = metrics
@@ -44,11 +48,10 @@ class Reports:
             record, "Retiring", f"{_named(attempt)} may run until {until}, and then gives way to {cause}"
         )
 
-    def ended(
-        self, record: JobRecord | None, attempt: Attempt, ending: Ending, outcome: Outcome | None
-    ) -> None:
+    def ended(self, pod: TaskPod, attempt: Attempt, ending: Ending, outcome: Outcome | None) -> None:
         self.machine_changed(attempt.machine.name)
-        if record is None:
+        self.history.attempt_ended(pod, attempt, ending, outcome)
+        if (record := pod.record) is None:
             return
         task = _named(attempt)
         match outcome:

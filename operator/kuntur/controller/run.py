@@ -1,9 +1,12 @@
 """Starting the operator, and saying in one line why it cannot start."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import signal
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 import kopf
 
@@ -19,18 +22,27 @@ from kuntur.kube.client import ApiError, Client, path
 from kuntur.kube.connection import Connection
 from kuntur.kube.lease import Lease
 
+if TYPE_CHECKING:
+    from kuntur.history.writing import Writer
+
 log = logging.getLogger(__name__)
 
 _TRIES = 10
 
 
 async def run(
-    connection: Connection, *, namespace: str | None, address: str, port: int, patience: float
+    connection: Connection,
+    *,
+    namespace: str | None,
+    address: str,
+    port: int,
+    patience: float,
+    history: Writer | None = None,
 ) -> None:
     namespace = namespace or connection.namespace
     async with Client(connection) as client:
         runtime = Runtime(client, namespace, patience, Lease(client, namespace))
-        operator = Operator(runtime)
+        operator = Operator(runtime, history)
         handlers = Handlers(operator)
         for each in (signal.SIGINT, signal.SIGTERM):  # until kopf puts its own in their place
             asyncio.get_running_loop().add_signal_handler(each, handlers.stop.set)

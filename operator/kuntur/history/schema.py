@@ -1,5 +1,135 @@
-"""The tables."""
+"""The tables, and the version of their layout."""
 
-from sqlalchemy import MetaData
+from datetime import UTC, datetime
 
-metadata = MetaData()
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    func,
+    inspect,
+    select,
+)
+
+from kuntur.history.database import DatabaseError
+
+VERSION = 1
+_CREATION_LOCK = int.from_bytes(b"kuntur")
+
+
+class _AnyText(TypeDecorator[str]):
+    """PostgreSQL takes no NUL, and no driver takes the stand-ins for bytes that are not UTF-8."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace").decode()
+
+
+class _Instant(TypeDecorator[int]):
+    """Seconds to us, and a timestamp to those who write their own SQL. SQLite's has no zone, and is UTC."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value, UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else int(value.replace(tzinfo=value.tzinfo or UTC).timestamp())
+
+
+_metadata = MetaData()
+
+versions = Table("kuntur_schema", _metadata, Column("version", Integer, nullable=False))
+
+attempts = Table(
+    "kuntur_attempts",
+    _metadata,
+    Column("pod_uid", _AnyText, primary_key=True),
+    Column("namespace", _AnyText, nullable=False),
+    Column("job", _AnyText, nullable=False),
+    Column("job_uid", _AnyText),
+    Column("workflow", _AnyText),
+    Column("step", _AnyText),
+    Column("task_index", Integer, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("user_name", _AnyText),
+    Column("submitter", _AnyText, nullable=False),
+    Column("group_name", _AnyText),
+    Column("machine", _AnyText, nullable=False),
+    Column("pod", _AnyText, nullable=False),
+    Column("matched_at", _Instant, nullable=False),
+    Column("started_at", _Instant),
+    Column("ended_at", _Instant, nullable=False),
+    Column("cpu_millis", BigInteger, nullable=False),
+    Column("memory_bytes", BigInteger, nullable=False),
+    Column("disk_bytes", BigInteger, nullable=False),
+    Column("gpus", BigInteger, nullable=False),
+    Column("outcome", _AnyText, nullable=False),
+    Column("exit_code", Integer),
+    Column("reason", _AnyText),
+    Column("eviction_reason", _AnyText),
+    Column("log_tail", _AnyText, nullable=False),
+    # The namespace comes last, so that these also serve a search over all of them.
+    Index("kuntur_attempts_by_job", "job", "ended_at", "task_index", "attempt", "namespace"),
+    Index("kuntur_attempts_by_task", "job", "task_index", "ended_at", "attempt", "namespace"),
+    Index("kuntur_attempts_by_namespace", "namespace", "ended_at"),
+    Index("kuntur_attempts_by_end", "ended_at"),
+)
+
+jobs = Table(
+    "kuntur_jobs",
+    _metadata,
+    Column("job_uid", _AnyText, primary_key=True),
+    Column("namespace", _AnyText, nullable=False),
+    Column("job", _AnyText, nullable=False),
+    Column("workflow", _AnyText),
+    Column("step", _AnyText),
+    Column("user_name", _AnyText),
+    Column("submitter", _AnyText, nullable=False),
+    Column("group_name", _AnyText),
+    Column("submitted_at", _Instant, nullable=False),
+    Column("ended_at", _Instant, nullable=False),
+    Column("outcome", _AnyText, nullable=False),
+    Column("reason", _AnyText),
+    Column("tasks", Integer, nullable=False),
+    Column("succeeded", Integer, nullable=False),
+    Column("failed", Integer, nullable=False),
+    Column("evictions", BigInteger, nullable=False),
+    Index("kuntur_jobs_by_job", "job", "ended_at", "namespace"),
+    Index("kuntur_jobs_by_namespace", "namespace", "ended_at"),
+    Index("kuntur_jobs_by_end", "ended_at"),
+)
+
+
+def exists(connection: Connection) -> bool:
+    """It raises DatabaseError for a schema that is not this release's."""
+    if not inspect(connection).has_table(versions.name):
+        return False
+    found = connection.scalar(select(func.max(versions.c.version)))
+    if found is None:
+        raise DatabaseError(f"the table {versions.name} has lost its row; put back the version")
+    if found != VERSION:
+        raise DatabaseError(
+            f"its schema has version {found} and this Kuntur knows only {VERSION}; run a later Kuntur"
+        )
+    return True
+
+
+def ensure(connection: Connection) -> None:
+    # A writer's transaction has SQLite to itself already.
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_CREATION_LOCK)))
+    if not exists(connection):
+        _metadata.create_all(connection, checkfirst=False)
+        connection.execute(versions.insert().values(version=VERSION))

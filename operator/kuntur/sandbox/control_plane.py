@@ -144,6 +144,7 @@ class ControlPlane:
             # The client library copies certificates to temporary files, which a killed process leaves behind.
             "TMPDIR": str(self.folder.keys),
         }
+        environment.pop("KUNTUR_HISTORY", None)  # it may name the database of a real cluster
         self.processes.start(name, [sys.executable, "-m", *arguments], environment)
 
     def check_running(self, *names: str) -> None:

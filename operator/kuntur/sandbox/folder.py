@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from kuntur.errors import UserError
 from kuntur.sandbox.locks import try_lock
@@ -24,6 +25,7 @@ class Folder:
         self.pids = root / "pids"
         self.etcd = root / "etcd"
         self.kubectl_cache = root / "kubectl-cache"
+        self.history = root / "history"
         self.started = self.pids / "started"
         """Exists once `up` has got to its end."""
         self._mark = root / ".kuntur-sandbox"
@@ -35,6 +37,10 @@ class Folder:
 
     def kubeconfig(self, user: str = ADMIN) -> Path:
         return self.root / "kubeconfig" if user == ADMIN else self.keys / f"{user}.kubeconfig"
+
+    @property
+    def history_url(self) -> str:
+        return f"sqlite:///{quote(os.fsencode(self.history / 'history.sqlite'))}"
 
     def log(self, process: str) -> Path:
         return self.logs / f"{process}.log"
@@ -69,12 +75,12 @@ class Folder:
             if any(self.root.iterdir()):
                 raise UserError(f"{self.root} holds other files; choose a new or empty folder with --dir")
             self._mark.write_text(_MADE_BY_US if new else "")
-        for each in (self.root, self.logs, self.keys, self.pids, self.etcd):
+        for each in (self.root, self.logs, self.keys, self.pids, self.etcd, self.history):
             each.mkdir(exist_ok=True)
             each.chmod(0o700)
 
     def remove_all_but_logs(self) -> None:
-        for each in (self.keys, self.pids, self.etcd, self.kubectl_cache):
+        for each in (self.keys, self.pids, self.etcd, self.history, self.kubectl_cache):
             shutil.rmtree(each, ignore_errors=True)
         self.kubeconfig().unlink(missing_ok=True)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object
 from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane
-from kuntur.sandbox.credentials import HOST
+from kuntur.sandbox.credentials import HOST, OPERATOR
 from kuntur.sandbox.folder import Folder
 from kuntur.sandbox.processes import Processes
 from kuntur.sandbox.programs import install
@@ -46,7 +46,7 @@ async def bring_up(plane: ControlPlane, nodes: Sequence[Object], *, operator: bo
         if operator:
             await plane.add_namespace(OPERATOR_NAMESPACE)
             await plane.free_lease()
-            port = plane.start_operator()
+            port = plane.start_operator(OPERATOR_NAMESPACE, OPERATOR, "--history", plane.folder.history_url)
             say(f"Starting the operator, with metrics at http://{HOST}:{port}/metrics")
             await plane.await_operator(port)
         plane.check_running()

@@ -1,0 +1,113 @@
+"""A page of the history's backlog: compressed lines in a ConfigMap."""
+
+import base64
+import gzip
+import logging
+import zlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import orjson
+
+from kuntur.controller.saved import SAVED_LABELS
+from kuntur.kube.client import ApiError, Client, Object, path
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+_HEAD, _ROWS = "page.json", "rows.jsonl.gz"
+
+
+class Content(NamedTuple):
+    packed: bytes = b""
+    rows: int = 0
+    unpacked_bytes: int = 0
+
+    @staticmethod
+    def of(text: bytes) -> "Content":
+        return Content(gzip.compress(text, 6, mtime=0), text.count(b"\n"), len(text))
+
+    def text(self) -> bytes:
+        return gzip.decompress(self.packed)
+
+    def followed_by(self, other: "Content") -> "Content":
+        """Two gzip streams in a row are one."""
+        return Content(
+            self.packed + other.packed, self.rows + other.rows, self.unpacked_bytes + other.unpacked_bytes
+        )
+
+
+EMPTY = Content()
+
+
+@dataclass(eq=False)
+class Page:
+    client: Client
+    namespace: str
+    name: str
+    serial: int = 0
+    """Pages reach the database in this order."""
+    content: Content = EMPTY
+    closed: bool = False
+    """It is on its way to the database, and takes no more rows."""
+    _stored: Object | None = None
+    """The ConfigMap's metadata. Its version keeps a request that comes late from undoing a later one."""
+    _unsure: bool = False
+
+    async def load(self) -> bool:
+        """Whether it exists. It raises ValueError if this release cannot read it."""
+        found = await self.client.find(self._url)
+        if found is None:
+            return False
+        self._stored = found["metadata"]
+        try:
+            head = orjson.loads(found["data"][_HEAD])
+            if head["version"] > VERSION:
+                raise ValueError("a later Kuntur wrote it")
+            packed = base64.b64decode(found["binaryData"][_ROWS])
+            text = gzip.decompress(packed)
+            self.serial, self.content = int(head["serial"]), Content(packed, text.count(b"\n"), len(text))
+        except (KeyError, TypeError, OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"it is damaged: {error!r}") from error
+        return True
+
+    async def write(self, content: Content) -> None:
+        body: Object = {
+            "metadata": {"name": self.name, "labels": SAVED_LABELS},
+            "data": {_HEAD: orjson.dumps({"version": VERSION, "serial": self.serial}).decode()},
+            "binaryData": {_ROWS: base64.b64encode(content.packed).decode()},
+        }
+        try:
+            if stored := await self._look():
+                body["metadata"]["resourceVersion"] = stored["resourceVersion"]
+                reply = await self.client.replace(self._url, body)
+            else:
+                reply = await self.client.create(path("configmaps", self.namespace), body)
+            self._stored, self._unsure = reply["metadata"], False
+        except ApiError as error:
+            if error.transient or error.status == 409 or (error.status == 404 and self._stored):
+                # Those who wait for this write would take a 404 or a 409 to be about their own object.
+                raise ApiError(0, f"ConfigMap {self.name} was not written: {error}") from error
+            # A quota or a missing right does not pass by itself, and every Job's status waits for this.
+            log.error("history rows are in memory only, as ConfigMap %s is refused: %s", self.name, error)
+        self.content = content
+
+    async def delete(self) -> None:
+        try:
+            if stored := await self._look():
+                await self.client.delete(self._url, {"preconditions": {"uid": stored["uid"]}})
+        except ApiError as error:
+            if error.transient:
+                raise
+            log.error("ConfigMap %s is in the history, but cannot be deleted: %s", self.name, error)
+
+    async def _look(self) -> Object | None:
+        """Call it before a write: until that has succeeded, what is stored is unknown."""
+        if self._unsure:
+            self._stored = (await self.client.find(self._url) or {}).get("metadata")
+        self._unsure = True
+        return self._stored
+
+    @property
+    def _url(self) -> str:
+        return path("configmaps", self.namespace, self.name)
