@@ -43,6 +43,11 @@ readers:
 # The Secrets in this namespace that the Policy's workSources may name.
 workSourceSecrets: []
 
+history:
+  existingSecret: ""  # in this namespace, with the database's URL; empty keeps no history
+  secretKey: url
+  retention: ""  # as in 400d; empty keeps every row
+
 admissionPolicies:
   enabled: true
 

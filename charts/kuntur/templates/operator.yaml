@@ -7,6 +7,14 @@
 {{- if not $everywhere }}
 {{- $_ := set $endpoint "host" $address }}
 {{- end }}
+{{- $history := .Values.history | default dict }}
+{{- $environment := .Values.extraEnv | default list }}
+{{- if $history.existingSecret }}
+{{- $source := dict "secretKeyRef" (dict "name" $history.existingSecret "key" $history.secretKey) }}
+{{- $environment = prepend $environment (dict "name" "KUNTUR_HISTORY" "valueFrom" $source) }}
+{{- else if $history.retention }}
+{{- fail "history.retention needs history.existingSecret" }}
+{{- end }}
 {{- $labels := include "kuntur.operatorLabels" . | fromYaml -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -49,7 +57,10 @@ spec:
         - --namespace={{ .Release.Namespace }}
         - "--metrics-address={{ $address }}"
         - --metrics-port={{ .Values.metrics.port }}
-        {{- with .Values.extraEnv }}
+        {{- with $history.retention }}
+        - --history-retention={{ . }}
+        {{- end }}
+        {{- with $environment }}
         env: {{ toJson . }}
         {{- end }}
         ports:

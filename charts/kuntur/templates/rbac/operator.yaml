@@ -58,6 +58,14 @@ rules:
   resources: [configmaps]
   resourceNames: [kuntur-accounts, kuntur-policy, kuntur-sources]
   verbs: [update]
+# The history's backlog.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames:
+  {{- range until 64 }}
+  - kuntur-history-{{ . }}
+  {{- end }}
+  verbs: [update, delete]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [list, watch, create]
