@@ -89,6 +89,21 @@ class QuarantineTerms(Model):
     """How long it lasts. Each repeat doubles it. Default 1h."""
 
 
+class WorkSource(Model):
+    name: Name = Field(max_length=63)
+    """Its name, which its Jobs carry in the label kuntur.dev/source."""
+    url: str = Field(pattern=r"^https?://[^/@\s]+(/\S*)?$", max_length=2000)
+    """Where requests are POSTed. It holds no credentials, since everyone may read the Policy."""
+    token_secret: Name | None = None
+    """A Secret in the operator's namespace. Its key `token` is sent as a bearer token. Default: none."""
+    namespace: Name
+    """Where its Jobs are made."""
+    node_selector: LabelSelector = Field(default_factory=LabelSelector)
+    """The machines whose room is offered to it. Default: all."""
+    interval: PositiveDuration = 30.0
+    """The time between fetches that bring nothing to run. Default 30s."""
+
+
 class PolicySpec(Model):
     """How the pool is made up and shared."""
 
@@ -126,6 +141,10 @@ class PolicySpec(Model):
         default_factory=list
     )
     """Terms for sets of nodes. The first class that selects a node applies."""
+    work_sources: Annotated[list[WorkSource], UniqueNames, keyed_by("name", most=64)] = Field(
+        default_factory=list
+    )
+    """Queues elsewhere that are asked for Jobs when machines have room that no queued task wants."""
 
     @field_validator("machine_classes")
     @classmethod
@@ -149,4 +168,4 @@ class PolicyStatus(Model):
     observed_generation: int = 0
     """The generation of the spec that this describes."""
     conditions: Conditions | None = None
-    """Valid. While it is false, the last valid Policy stays in force."""
+    """Valid: while it is false, the last valid Policy stays in force. WorkSourcesReady, if there are any."""

@@ -19,6 +19,7 @@ from kuntur.controller.metrics import Metrics
 from kuntur.controller.notices import restore_promises
 from kuntur.controller.reports import Reports
 from kuntur.controller.runtime import Runtime
+from kuntur.controller.sources.workers import WorkSources
 from kuntur.controller.terms import Terms
 from kuntur.controller.workflows import Workflows
 from kuntur.kube.client import ApiError
@@ -52,7 +53,8 @@ class Operator:
         self._accounts = Accounts(runtime)
         jobs = Census(runtime, "jobs", self._jobs)
         self._workflows = Workflows(runtime, jobs)
-        self._jobs.followers.append(self._workflows.follow)
+        self._work_sources = WorkSources(runtime, terms.policy, jobs)
+        self._jobs.followers += self._workflows.follow, self._work_sources.follow
         self.censuses = {
             "jobs": jobs,
             "workflows": Census(runtime, "workflows", self._workflows),
@@ -83,6 +85,7 @@ class Operator:
         await self._accounts.load()
         if self._history.kept:
             await self._history.backlog.load()
+        await self._work_sources.outbox.load()
 
     async def run(self) -> None:
         """It ends only by failing, or by being cancelled."""
@@ -98,6 +101,7 @@ class Operator:
             tasks.create_task(pods.run())
             await pods.listed.wait()
             await self._take_over()
+            tasks.create_task(self._work_sources.run())
             while True:
                 await self._rest(self._cycle())
 

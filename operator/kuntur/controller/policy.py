@@ -1,5 +1,6 @@
 """Keeping the last valid Policy in force, also across restarts."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from kuntur.api.names import POLICY_NAME
 from kuntur.api.policy import PolicySpec, PolicyStatus
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.saved import Saved
-from kuntur.controller.status import as_stored, replace_status, url_of, validity
+from kuntur.controller.status import as_stored, condition, replace_status, url_of, validity
 from kuntur.controller.writes import Lane
 from kuntur.kube.client import Object
 
@@ -20,7 +21,10 @@ log = logging.getLogger(__name__)
 
 class Policy:
     def __init__(self, runtime: Runtime, changed: Callable[[], None]) -> None:
+        self.enforced = asyncio.Event()
+        """Set whenever another comes into force."""
         self._runtime = runtime
+        self._source_problems: list[str] | None = None
         self._changed = changed
         self._saved = Saved(runtime, "policy", version=1)
         self._in_force: Object = {}
@@ -34,6 +38,12 @@ class Policy:
 
     def is_valid(self) -> bool:
         return self._body is None or self._problem is None
+
+    def report_sources(self, problems: list[str] | None) -> None:
+        """None if there are no work sources."""
+        if problems != self._source_problems:
+            self._source_problems = problems
+            self._runtime.writes.submit(Lane("policy"), self, self._write)
 
     def observe(self, body: Object) -> None:
         metadata, spec = body["metadata"], body.get("spec") or {}
@@ -68,6 +78,7 @@ class Policy:
         if spec != self._in_force:
             self._runtime.pool.set_policy(PolicySpec.model_validate(spec), time.time())
             self._in_force = spec
+            self.enforced.set()
             self._changed()
 
     async def _write(self) -> None:
@@ -80,6 +91,9 @@ class Policy:
             return
         generation, stored = body["metadata"]["generation"], body.get("status", {})
         conditions = [validity(problem, generation=generation, stored=stored)]
+        if (problems := self._source_problems) is not None:
+            verdict = not problems, "Failing" if problems else "Ready", "; ".join(problems)
+            conditions.append(condition("WorkSourcesReady", *verdict, generation=generation, stored=stored))
         status = as_stored(PolicyStatus, {"observedGeneration": generation, "conditions": conditions})
         if status != stored:
             await replace_status(self._runtime.client, url_of("policies", name=POLICY_NAME), status)

@@ -89,11 +89,15 @@ def live_ad(machine: Machine, report: OwnerReport | None, now: float) -> dict[st
     return {**machine.ad, **clock, **sensed_ad(report, now)}
 
 
-def sensed_ad(report: OwnerReport | None, now: float) -> dict[str, Value]:
+def sensed_attributes(report: OwnerReport | None, now: float) -> dict[str, Value]:
     """Without a report, the owner is there."""
     if report is None:
-        return {"keyboardidle": 0}
-    return {"keyboardidle": int(max(0, now - report.active_at)), "loadavg": report.load}
+        return {"KeyboardIdle": 0}
+    return {"KeyboardIdle": int(max(0, now - report.active_at)), "LoadAvg": report.load}
+
+
+def sensed_ad(report: OwnerReport | None, now: float) -> dict[str, Value]:
+    return {name.lower(): value for name, value in sensed_attributes(report, now).items()}
 
 
 def running_ad(started: float, now: float, rank: float) -> dict[str, Value]:

@@ -459,6 +459,90 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              workSources:
+                description: Queues elsewhere that are asked for Jobs when machines
+                  have room that no queued task wants.
+                items:
+                  properties:
+                    name:
+                      description: Its name, which its Jobs carry in the label kuntur.dev/source.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    url:
+                      description: Where requests are POSTed. It holds no credentials,
+                        since everyone may read the Policy.
+                      maxLength: 2000
+                      pattern: ^https?://[^/@\s]+(/\S*)?$
+                      type: string
+                    tokenSecret:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                      description: 'A Secret in the operator''s namespace. Its key
+                        `token` is sent as a bearer token. Default: none.'
+                    namespace:
+                      description: Where its Jobs are made.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    nodeSelector:
+                      properties:
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a node must have.
+                          type: object
+                        matchExpressions:
+                          description: Requirements that a node's labels must all
+                            meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label.
+                                type: string
+                              operator:
+                                description: How the label's value relates to `values`.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: For In and NotIn.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                      type: object
+                      description: 'The machines whose room is offered to it. Default:
+                        all.'
+                    interval:
+                      description: The time between fetches that bring nothing to
+                        run. Default 30s.
+                      maxLength: 64
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: not a duration; write 90s, 1h30m, 2d or whole seconds
+                        rule: 'type(self) == int ? self >= 0 : self.matches(r''^ *([0-9]{1,9}|([0-9]{1,9}(\.[0-9]{1,9})?
+                          *[dhmsDHMS] *){1,4}) *$'')'
+                      - message: must be longer than 0
+                        rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'')'
+                  required:
+                  - name
+                  - url
+                  - namespace
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             type: object
           status:
             description: Whether the Policy is in force.
@@ -503,8 +587,8 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
-                description: Valid. While it is false, the last valid Policy stays
-                  in force.
+                description: 'Valid: while it is false, the last valid Policy stays
+                  in force. WorkSourcesReady, if there are any.'
             type: object
         x-kubernetes-validations:
         - rule: self.metadata.name == 'default'
