@@ -188,6 +188,67 @@ spec:
                 type: object
                 description: Allocatable resources less the requests of every unfinished
                   pod, Kuntur's or not.
+              kept:
+                additionalProperties:
+                  type: string
+                type: object
+                description: The part of that which is kept for tasks that have been
+                  promised room.
+              owner:
+                enum:
+                - Away
+                - Present
+                - Unknown
+                type: string
+                description: 'With ownerIdle: whether the owner is Away or Present,
+                  or Unknown since the agent is silent.'
+              node:
+                properties:
+                  allocatable:
+                    additionalProperties:
+                      type: string
+                    description: What the node has for pods.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Its labels.
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  taints:
+                    description: Those that keep pods off.
+                    items:
+                      properties:
+                        key:
+                          description: Its key.
+                          type: string
+                        value:
+                          description: Its value.
+                          type: string
+                        effect:
+                          description: NoSchedule or NoExecute.
+                          type: string
+                      required:
+                      - key
+                      - value
+                      - effect
+                      type: object
+                    type: array
+                  ready:
+                    description: Whether it is ready.
+                    type: boolean
+                  cordoned:
+                    description: Whether it is cordoned.
+                    type: boolean
+                required:
+                - allocatable
+                - labels
+                - taints
+                - ready
+                - cordoned
+                type: object
+                description: What matchmaking needs of the Node, which users may not
+                  read.
               tasks:
                 description: Tasks that have room here.
                 type: integer

@@ -21,8 +21,9 @@ _MACHINE = (
     *("Cpus", "Memory", "Gpus", "Disk", "TotalCpus", "TotalMemory", "TotalGpus", "TotalDisk"),
     *("ClockMin", "ClockDay", "KeyboardIdle", "LoadAvg"),
 )
+BUILT_IN = (*_JOB, *_MACHINE)
 # An unscoped name tries its own ad first, so a name of the other ad would change what expressions mean too.
-_BUILT_IN = frozenset(name.lower() for name in (*_CONTEXT, *_JOB, *_MACHINE))
+_RESERVED = frozenset(name.lower() for name in (*_CONTEXT, *BUILT_IN))
 
 
 def check_attributes(attributes: Mapping[str, object]) -> Mapping[str, object]:
@@ -30,7 +31,7 @@ def check_attributes(attributes: Mapping[str, object]) -> Mapping[str, object]:
     for name, value in attributes.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ValueError(f"{name[:40]!r} is not a name; use letters, digits and underscores")
-        if name.lower() in _BUILT_IN:
+        if name.lower() in _RESERVED:
             raise ValueError(f"{name} is built in; choose another name")
         if seen.setdefault(name.lower(), name) != name:
             raise ValueError(f"{seen[name.lower()]} and {name} are one name, since letter case is ignored")

@@ -101,6 +101,28 @@ class Quarantine(Model):
     """Whether the machine is set aside for all namespaces."""
 
 
+class NodeTaint(Model):
+    key: str
+    """Its key."""
+    value: str
+    """Its value."""
+    effect: str
+    """NoSchedule or NoExecute."""
+
+
+class NodeFacts(Model):
+    allocatable: dict[str, str]
+    """What the node has for pods."""
+    labels: dict[str, str] = Field(json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    """Its labels."""
+    taints: list[NodeTaint]
+    """Those that keep pods off."""
+    ready: bool
+    """Whether it is ready."""
+    cordoned: bool
+    """Whether it is cordoned."""
+
+
 class MachineStatus(Model):
     """The machine as the scheduler sees it."""
 
@@ -114,6 +136,12 @@ class MachineStatus(Model):
     """The entry of the Policy's machineClasses that it takes its terms from."""
     free: dict[str, str] | None = None
     """Allocatable resources less the requests of every unfinished pod, Kuntur's or not."""
+    kept: dict[str, str] | None = None
+    """The part of that which is kept for tasks that have been promised room."""
+    owner: Literal["Away", "Present", "Unknown"] | None = None
+    """With ownerIdle: whether the owner is Away or Present, or Unknown since the agent is silent."""
+    node: NodeFacts | None = None
+    """What matchmaking needs of the Node, which users may not read."""
     tasks: int = 0
     """Tasks that have room here."""
     window: str | None = None

@@ -4,6 +4,7 @@ GROUP = "kuntur.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 POLICY_NAME = "default"
+USUAL_NAMESPACE = "kuntur-system"
 LEADER_LEASE = "kuntur-leader"
 
 JOB_LABEL = f"{GROUP}/job"

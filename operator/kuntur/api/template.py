@@ -176,3 +176,10 @@ def with_variables(template: Template, variables: Mapping[str, str]) -> Template
     spec = template["spec"]
     lists = {key: [*map(provided, spec[key])] for key in ("containers", "initContainers") if spec.get(key)}
     return {**template, "spec": {**spec, **lists}} if variables else template
+
+
+def as_admitted(template: Template, dedicated_host: str | None) -> Template:
+    """What a cluster with no admission rules of its own would make of it."""
+    return with_host_toleration(
+        template if requests_cpu(template["spec"]) else with_one_cpu(template), dedicated_host
+    )

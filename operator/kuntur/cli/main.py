@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from kuntur.cli import agent, demo, evaluate, history, operator, q, sandbox, simulate
+from kuntur.cli import agent, demo, evaluate, history, operator, q, sandbox, simulate, status, userprio, why
 from kuntur.cli.output import tell
 from kuntur.errors import UserError
 
@@ -19,6 +19,9 @@ app = typer.Typer(
 app.command()(q.q)
 app.command()(history.history)
 app.command()(history.usage)
+app.command()(why.why)
+app.command()(status.status)
+app.command()(userprio.userprio)
 app.command()(demo.demo)
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(operator.operator)

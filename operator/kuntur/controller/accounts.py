@@ -1,79 +1,133 @@
-"""Saving the accounts, so that a restart forgives nobody."""
+"""Saving the accounts, so that a restart forgives nobody and users can read their standing."""
 
+import logging
 import time
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
+import orjson
+
+from kuntur.api.accounts import ACCOUNTS, RESETS, SavedAccounts, config_map_of
 from kuntur.api.times import format_time, parse_time
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.saved import Saved
 from kuntur.controller.writes import Lane
-from kuntur.kube.client import Object
-from kuntur.scheduling.accountant import Accountant
+from kuntur.kube.client import Object, path
+from kuntur.scheduling.pool import Pool
+from kuntur.scheduling.resources import WEIGHT_UNIT
+from kuntur.scheduling.shares import Share, shares
+
+log = logging.getLogger(__name__)
 
 _SECONDS_APART = 15.0
-_MOST_BYTES = {"accounts": 800_000, "groups": 200_000}
+_SECONDS_AFTER_A_CHANGE = 3.0
+_MOST_BYTES = {"accounts": 750_000, "groups": 190_000, "concurrencyLimits": 100_000}
 """A ConfigMap holds 1 MiB. The accounts that do not fit are those that are nearest to a newcomer's."""
-_BYTES_BESIDE_NAME = 80
-
-
-class _Snapshot(NamedTuple):
-    books: dict[str, dict[str, tuple[float, float]]]
-    saved_at: float
+_HOLDERS_NAMED = 10
 
 
 class Accounts:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._saved = Saved(runtime, "accounts", version=1)
-        self._accountants = {"accounts": runtime.pool.accountant, "groups": runtime.pool.group_accountant}
-        self._loaded: _Snapshot | None = None
-        self._last: Object | None = {book: {} for book in self._accountants}
+        self._saved = Saved(runtime, ACCOUNTS, version=1)
+        self._loaded: SavedAccounts | None = None
+        self._last: Object | None = None
+        self._last_reset: str | None = None
+        self._due = 0.0
+        self._outline: object = None
 
     async def load(self) -> None:
         self._loaded = await self._saved.load(_parse)
 
     def resume(self) -> None:
         """Call it once the running tasks are charged: the time since the last save is charged by them."""
+        pool = self._runtime.pool
         if loaded := self._loaded:
-            for book, accountant in self._accountants.items():
-                accountant.restore(loaded.books[book], min(loaded.saved_at, time.time()))
-            self._last = self._loaded = None
+            for accountant, book in (
+                (pool.accountant, loaded.accounts),
+                (pool.group_accountant, loaded.groups),
+            ):
+                saved = {name: (each.real, each.usage_seconds) for name, each in book.items()}
+                accountant.restore(saved, min(parse_time(loaded.saved_at), time.time()))
+            self._last_reset, self._loaded = loaded.last_reset, None
         self._save_after(0)  # or an operator that keeps dying young would never save
 
     async def save(self) -> None:
         pool, now = self._runtime.pool, time.time()
         pool.accountant.drop_spent(now, in_use=pool.submitters.names)
         pool.group_accountant.drop_spent(now, in_use=pool.submitters.groups.by_name)
-        books = {book: _written(each, _MOST_BYTES[book]) for book, each in self._accountants.items()}
-        if books != self._last:
-            await self._saved.save({"savedAt": format_time(now), **books})
-            self._last = books
+        submitters, groups = shares(pool, now)
+        books = {
+            "accounts": _written(submitters.values()),
+            "groups": _written(groups.values()),
+            "concurrencyLimits": _holders(pool),
+        }
+        document = {name: _within(_MOST_BYTES[name], book) for name, book in books.items()}
+        last_reset = {"lastReset": self._last_reset} if self._last_reset else {}
+        if (written := {**document, **last_reset}) != self._last:
+            await self._saved.save({"savedAt": format_time(now), **written})
+            self._last = written
 
     def _save_after(self, seconds: float) -> None:
         self._runtime.writes.submit(Lane("saving accounts"), self, self._keep_saving, seconds)
 
     async def _keep_saving(self) -> None:
-        await self.save()
-        self._save_after(_SECONDS_APART)
+        pool = self._runtime.pool
+        held = [(each.name, each.allocated, each.references) for each in pool.submitters.active.values()]
+        outline = held, self._last_reset
+        if outline != self._outline or time.monotonic() >= self._due:
+            await self.save()
+            self._outline, self._due = outline, time.monotonic() + _SECONDS_APART
+        self._save_after(0 if await self._reset() else _SECONDS_AFTER_A_CHANGE)
+
+    async def _reset(self) -> bool:
+        """Carry out a request that is new."""
+        runtime, (name, key) = self._runtime, config_map_of(RESETS)
+        request = await runtime.client.find(path("configmaps", runtime.namespace, name))
+        if request is None or request["metadata"]["uid"] == self._last_reset:
+            return False
+        self._last_reset = request["metadata"]["uid"]
+        try:
+            for each in orjson.loads(request["data"][key])["names"]:
+                runtime.pool.submitters.reset(each, time.time())
+                log.info("the account %r was reset", each)
+        except (KeyError, TypeError, ValueError) as error:
+            log.warning("ConfigMap %s is damaged, and was ignored: %r", name, error)
+        runtime.pool_changed.set()
+        return True
 
 
-def _written(accountant: Accountant, room: int) -> Object:
-    accounts = {}
-    for name, account in sorted(accountant.accounts.items(), key=lambda each: -each[1].real):
-        if (room := room - len(name.encode()) - _BYTES_BESIDE_NAME) < 0:
+def _written(every: Iterable[Share]) -> Iterable[tuple[str, Object]]:
+    for share in sorted(every, key=lambda each: -each.real_priority):
+        shown = {
+            field: round(getattr(share, field), 3)
+            for field in ("allocated", "demand", "entitlement", "quota")
+        }
+        kept = {"real": share.real_priority, "usageSeconds": round(share.usage_seconds, 3)}
+        yield share.name, {**kept, **{field: amount for field, amount in shown.items() if amount}}
+
+
+def _holders(pool: Pool) -> Iterable[tuple[str, Object]]:
+    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    if any(limit.taken for limit in pool.submitters.licences.values()):
+        for holding in (*pool.attempts(), *pool.promises.all()):
+            for name, amount in holding.licences:
+                held[name][str(holding.owner)] += amount
+    for name, holders in held.items():
+        most = {job: amount / WEIGHT_UNIT for job, amount in holders.most_common(_HOLDERS_NAMED)}
+        yield name, {"taken": holders.total() / WEIGHT_UNIT, "holders": most}
+
+
+def _within(room: int, entries: Iterable[tuple[str, Object]]) -> Object:
+    kept = {}
+    for entry in entries:
+        if (room := room - len(orjson.dumps(entry))) < 0:
             break
-        accounts[name] = {"real": account.real, "usageSeconds": round(account.usage_seconds, 3)}
-    return accounts
+        kept[entry[0]] = entry[1]
+    return kept
 
 
-def _parse(document: Object) -> _Snapshot:
-    books = {"accounts": dict(document["accounts"]), "groups": dict(document.get("groups", {}))}
-    return _Snapshot(
-        {
-            book: {
-                name: (float(each["real"]), float(each["usageSeconds"])) for name, each in accounts.items()
-            }
-            for book, accounts in books.items()
-        },
-        parse_time(str(document["savedAt"])),
-    )
+def _parse(document: Object) -> SavedAccounts:
+    saved = SavedAccounts.model_validate(document)
+    parse_time(saved.saved_at)
+    return saved

@@ -1,6 +1,7 @@
 """Finding out whether the cluster takes a Job's pods, and what they ask for once it has."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 import orjson
@@ -14,7 +15,7 @@ from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import MOST_BYTES
 from kuntur.controller.terms import Terms
-from kuntur.kube.client import ApiError, path
+from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.scheduling import holds
 from kuntur.scheduling.job import Job, Wait
 
@@ -137,7 +138,7 @@ class Admission:
         key = job.owner.namespace, orjson.dumps([job.spec.template, job.spec.dedicated_host])
         admitted = None if job.refusal else self._recent.get(key)
         try:
-            admitted = self._recent[key] = admitted or await self._admitted(job)
+            admitted = self._recent[key] = admitted or await try_pod(self._runtime.client, job)
         except ApiError as error:
             if refusal := refusal_in(error):
                 return refusal
@@ -146,20 +147,24 @@ class Admission:
         self._runtime.pool.admit_job(job, needs)
         return None
 
-    async def _admitted(self, job: Job) -> tuple[Needs, bool]:
-        """The pod's needs, and whether it had to be given a CPU. A LimitRange gets the first say in that."""
-        create = partial(self._runtime.client.create, path("pods", job.owner.namespace))
-        query = {**STRICT, "dryRun": "All"}
-        try:
-            pod = await create(build_trial_pod(job, one_cpu=False), query)
-            if requests_cpu(pod["spec"]):
-                return pod_needs(pod["spec"]), False
-        except ApiError as error:
-            wants_request = "must specify" in str(error) or "No request is specified" in str(error)
-            if not wants_request or requests_cpu(job.spec.template["spec"]):
-                raise
-        pod = await create(build_trial_pod(job, one_cpu=True), query)
-        return pod_needs(pod["spec"]), True
+
+async def try_pod(client: Client, job: Job, dress: Callable[[Object], Object] = dict) -> tuple[Needs, bool]:
+    """The pod's needs, and whether it had to be given a CPU. A LimitRange gets the first say in that."""
+
+    async def admitted(*, one_cpu: bool) -> Object:
+        pod = dress(build_trial_pod(job, one_cpu=one_cpu))
+        return dict(
+            (await client.create(path("pods", job.owner.namespace), pod, {**STRICT, "dryRun": "All"}))["spec"]
+        )
+
+    try:
+        if requests_cpu(spec := await admitted(one_cpu=False)):
+            return pod_needs(spec), False
+    except ApiError as error:
+        wants_request = "must specify" in str(error) or "No request is specified" in str(error)
+        if not wants_request or requests_cpu(job.spec.template["spec"]):
+            raise
+    return pod_needs(await admitted(one_cpu=True)), True
 
 
 def _too_large(record: JobRecord) -> Wait | None:

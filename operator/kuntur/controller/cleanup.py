@@ -14,7 +14,7 @@ from kuntur.controller.status import url_of
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.kube.connection import Connection
-from kuntur.kube.lease import Lease
+from kuntur.kube.lease import Lease, leases_everywhere
 
 Say = Callable[[str], None]
 
@@ -42,8 +42,7 @@ async def clean_up(connection: Connection, *, namespace: str | None, everything:
 
 
 async def _operator_namespace(client: Client) -> str:
-    found = await client.get(path("leases", group=LEASES), {"fieldSelector": f"metadata.name={LEADER_LEASE}"})
-    names = sorted(lease["metadata"]["namespace"] for lease in found["items"])
+    names = sorted(lease["metadata"]["namespace"] for lease in await leases_everywhere(client))
     if len(names) > 1:
         raise UserError(f"operators have run in {' and '.join(names)}; name one with --namespace")
     return names[0] if names else client.connection.namespace

@@ -9,13 +9,15 @@ from kuntur.api.times import format_time, parse_time
 from kuntur.controller.status import as_stored, shorten, validity
 from kuntur.kube.client import Object
 from kuntur.scheduling.ads import machine_attributes
-from kuntur.scheduling.machine import Ban, Machine
+from kuntur.scheduling.availability import owner_present
+from kuntur.scheduling.machine import Ban, Machine, Node
+from kuntur.scheduling.resources import Resources
 from kuntur.scheduling.windows import ALWAYS
 
 
 def build_status(machine: Machine, *, generation: int, stored: Object, now: float) -> Object:
     node = machine.node if machine.in_pool else None
-    free, reason = machine.free.amounts(), machine.reason
+    reason = machine.reason
     quarantines = [
         {"namespace": namespace, "until": format_time(ban.until), "times": ban.times, "forAll": ban.for_all}
         for namespace, ban in sorted(machine.bans.items())
@@ -27,8 +29,10 @@ def build_status(machine: Machine, *, generation: int, stored: Object, now: floa
             "state": machine.state,
             "reason": reason and shorten(reason),
             "class": machine.machine_class,
-            "free": node
-            and {name: format_amount(name, free.get(name, 0)) for name in node.allocatable.amounts()},
+            "free": node and _written(machine.free, node),
+            "kept": _written(machine.kept, node) if node and machine.promises else None,
+            "owner": _owner(machine, now) if machine.terms.owner_idle else None,
+            "node": node and _facts(node),
             "tasks": len(machine.attempts),
             **_window(machine, now),
             "quarantines": quarantines or None,
@@ -43,6 +47,25 @@ def read_bans(status: Object) -> dict[str, Ban]:
         each["namespace"]: Ban(parse_time(each["until"]), max(1, each["times"]), each["forAll"])
         for each in status.get("quarantines", ())
     }
+
+
+def _written(resources: Resources, node: Node) -> dict[str, str]:
+    amounts = resources.amounts()
+    return {name: format_amount(name, amounts.get(name, 0)) for name in node.allocatable.amounts()}
+
+
+def _facts(node: Node) -> Object:
+    return {
+        "allocatable": _written(node.allocatable, node),
+        "labels": node.labels,
+        "taints": [each._asdict() for each in node.taints],
+        "ready": node.unready_since is None,
+        "cordoned": node.cordoned,
+    }
+
+
+def _owner(machine: Machine, now: float) -> str:
+    return "Unknown" if machine.report is None else "Present" if owner_present(machine, now) else "Away"
 
 
 def _window(machine: Machine, now: float) -> Object:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
+from kuntur.api.accounts import POLICY
 from kuntur.api.fields import causes
 from kuntur.api.names import POLICY_NAME
 from kuntur.api.policy import PolicySpec, PolicyStatus
@@ -26,7 +27,7 @@ class Policy:
         self._runtime = runtime
         self._source_problems: list[str] | None = None
         self._changed = changed
-        self._saved = Saved(runtime, "policy", version=1)
+        self._saved = Saved(runtime, POLICY, version=1)
         self._in_force: Object = {}
         self._last_saved: Object = {}
         self._body: Object | None = None

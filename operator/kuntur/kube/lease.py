@@ -133,5 +133,11 @@ class Lease:
                     await client.replace(self._url, found)
 
 
+async def leases_everywhere(client: Client) -> list[Object]:
+    """One for each namespace in which an operator has led."""
+    found = await client.get(path("leases", group=LEASES), {"fieldSelector": f"metadata.name={LEADER_LEASE}"})
+    return list(found["items"])
+
+
 def _holder(lease: Object | None) -> str | None:
     return (lease or {}).get("spec", {}).get("holderIdentity") or None

@@ -114,6 +114,13 @@ class Submitters:
         if not submitter.references:
             del self.active[submitter.name, submitter.group_name]
 
+    def reset(self, name: str, now: float) -> None:
+        """Make a newcomer of the submitter, or the group, of this name."""
+        for accountant in (self._accountant, self._group_accountant):
+            if name in accountant.accounts:
+                accountant.restore({name: (0, 0)}, now)
+        self._moved.update((each, None) for each in self.active.values() if each.name == name)
+
     def takes(self, submitter: Submitter, weight: int, licences: Licences, flow: Flow | None = None) -> Takes:
         if not (submitter.ceilings or licences or flow):
             return ()

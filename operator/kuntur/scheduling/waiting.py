@@ -115,7 +115,9 @@ def _wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
         return Wait("NoMatchingMachine", _mismatch(pool, job, match))
     possible = without(match.machines, machines.never_open_for(stay)) if stay else match.machines
     if not possible:
-        return Wait("NoWindowLongEnough", f"{_stay(job)}, and no machine that matches is lent for that long")
+        return Wait(
+            "NoWindowLongEnough", f"{describe_stay(job)}, and no machine that matches is lent for that long"
+        )
     if limit := first_exceeded(job.takes):
         return Wait(limit.kind, f"a further task would exceed {limit}")
     usable = without(possible, machines.shunned_by.under(job.owner.namespace))
@@ -128,7 +130,7 @@ def _wait_for_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
     return _FOR_ROOM
 
 
-def _stay(job: Job) -> str:
+def describe_stay(job: Job) -> str:
     if job.stay == job.expected_runtime:
         return f"a task is expected to take {format_duration(job.stay)}"
     return f"a closing window evicted a task after {format_duration(job.learned_runtime)}"
@@ -140,14 +142,14 @@ def _mismatch(pool: Pool, job: Job, match: Match) -> str:
         return "the pool has no machines"
     for hurdle, passing in pool.matchmaker.hurdles(job, match):
         if failing := without(left, passing):
-            causes.append(_failure(pool, job, hurdle, failing))
+            causes.append(describe_failure(pool, job, hurdle, failing))
         left &= passing
     *some, rest = causes
     listed = [*(f"some are {cause}" for cause in some), f"{'the rest' if some else 'all'} are {rest}"]
     return f"no machine matches: {'; '.join(listed)}"
 
 
-def _failure(pool: Pool, job: Job, hurdle: str, failing: MachineSet) -> str:
+def describe_failure(pool: Pool, job: Job, hurdle: str, failing: MachineSet) -> str:
     if hurdle == "dedication" and job.spec.dedicated_host:
         return f"not dedicated to {job.spec.dedicated_host}"
     if hurdle == "dedication":

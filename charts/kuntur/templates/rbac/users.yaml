@@ -25,6 +25,10 @@ rules:
 - apiGroups: [kuntur.dev]
   resources: [machines, policies]
   verbs: [get, list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [kuntur-leader]
+  verbs: [get, list]  # this is how commands find the namespace of the accounts
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -33,10 +37,6 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [kuntur-accounts, kuntur-policy]
-  verbs: [get]
-- apiGroups: [coordination.k8s.io]
-  resources: [leases]
-  resourceNames: [kuntur-leader]
   verbs: [get]
 {{- with .Values.readers }}
 ---

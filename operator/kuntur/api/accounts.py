@@ -1,0 +1,41 @@
+"""What the operator saves of the accounts, which users read too, and the names of what else it saves."""
+
+from pydantic import ConfigDict, Field
+
+from kuntur.api.fields import Model
+
+ACCOUNTS, POLICY, RESETS = "accounts", "policy", "resets"
+
+
+def config_map_of(subject: str) -> tuple[str, str]:
+    """The name of the ConfigMap, and the key that holds the document."""
+    return f"kuntur-{subject}", f"{subject}.json"
+
+
+class _Part(Model):
+    model_config = ConfigDict(extra="ignore")
+
+
+class SavedAccount(_Part):
+    real: float
+    usage_seconds: float
+    # These are only for people to read. They are in weight.
+    allocated: float = 0
+    demand: float = 0
+    entitlement: float = 0
+    quota: float = 0
+
+
+class SavedLimit(_Part):
+    taken: float
+    holders: dict[str, float]
+    """The jobs that hold the most of it, as namespace/name."""
+
+
+class SavedAccounts(_Part):
+    saved_at: str
+    accounts: dict[str, SavedAccount]
+    groups: dict[str, SavedAccount] = Field(default_factory=dict)
+    concurrency_limits: dict[str, SavedLimit] = Field(default_factory=dict)
+    last_reset: str | None = None
+    """The UID of the last request that was carried out."""

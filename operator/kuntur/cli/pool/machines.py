@@ -1,0 +1,116 @@
+"""The machines, as `kuntur status` lists them."""
+
+import re
+import time
+from collections import Counter
+from typing import get_args
+
+from kuntur.api.machine import State
+from kuntur.api.quantities import parse_amounts
+from kuntur.classad import Context, ExpressionError, check_expression
+from kuntur.cli.access import Cluster
+from kuntur.cli.output import Format, print_objects
+from kuntur.cli.pool.replica import build_pool
+from kuntur.cli.pool.saved import read_saved
+from kuntur.cli.tables import counted, print_table
+from kuntur.errors import UserError
+from kuntur.kube.client import Object
+from kuntur.scheduling.ads import live_ad
+from kuntur.scheduling.resources import GIB, Resources, total
+
+
+async def show(
+    cluster: Cluster,
+    *,
+    names: list[str],
+    states: list[str],
+    constraint: str | None,
+    totals: bool,
+    output: Format,
+) -> None:
+    machines = sorted(
+        await cluster.objects("machines"), key=lambda each: _naturally(each["metadata"]["name"])
+    )
+    if unknown := sorted(set(names) - {each["metadata"]["name"] for each in machines}):
+        raise UserError(*(f"there is no Machine {name!r}" for name in unknown))
+    machines = [
+        each
+        for each in machines
+        if (not names or each["metadata"]["name"] in names) and (not states or _state(each) in states)
+    ]
+    if constraint is not None:
+        machines = await _satisfying(cluster, machines, constraint)
+    if output.is_data:
+        print_objects(machines, output)
+        return
+    if machines and not totals:
+        _print_machines(machines, wide=output is Format.WIDE)
+        print()
+    print(_totals(machines))
+
+
+def _naturally(name: str) -> list[str]:
+    """node-2 comes before node-10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"([0-9]+)", name)]
+
+
+def _state(machine: Object) -> str:
+    return str(machine.get("status", {}).get("state", "Offline"))
+
+
+async def _satisfying(cluster: Cluster, machines: list[Object], constraint: str) -> list[Object]:
+    try:
+        expression = check_expression(constraint)
+    except ExpressionError as error:
+        raise UserError(f"--constraint: {error}") from None
+    now = time.time()
+    known, context = build_pool(await read_saved(cluster), machines, now).machines.by_name, Context(now)
+    return [
+        body
+        for body in machines
+        if (machine := known.get(body["metadata"]["name"]))
+        and expression.holds(live_ad(machine, None, now), {}, context)
+    ]
+
+
+def _room(machine: Object) -> tuple[Resources, Resources]:
+    """What is free, and what there is."""
+    status = machine.get("status", {})
+    free, every = status.get("free"), status.get("node", {}).get("allocatable")
+    return Resources.of(parse_amounts(free)), Resources.of(parse_amounts(every))
+
+
+def _parts(free: Resources, every: Resources) -> dict[str, str]:
+    return {
+        "cpu": f"{free.cpu / 1000:g}/{every.cpu / 1000:g}",
+        "memory": f"{round(free.memory / GIB, 1):g}/{round(every.memory / GIB, 1):g}Gi",
+        "gpu": f"{free.gpus}/{every.gpus}" if every.gpus else "",
+    }
+
+
+def _print_machines(machines: list[Object], *, wide: bool) -> None:
+    rows = []
+    for each in machines:
+        status, room = each.get("status", {}), _parts(*_room(each))
+        rows.append(
+            {
+                "name": each["metadata"]["name"],
+                "state": _state(each),
+                "tasks": str(status.get("tasks", 0)),
+                **{f"free-{name}": amounts for name, amounts in room.items()},
+                "class": status.get("class", ""),
+                "arch": status.get("ad", {}).get("Arch", "") if wide else "",
+                "window": status.get("window", ""),
+                "reason": status.get("reason", ""),
+            }
+        )
+    used = [column for column in rows[0] if any(row[column] for row in rows)]
+    print_table(used, ([row[column] or "-" for column in used] for row in rows))
+
+
+def _totals(machines: list[Object]) -> str:
+    tally, rooms = Counter(map(_state, machines)), [_room(each) for each in machines]
+    states = ", ".join(f"{tally[state]:,} {state.lower()}" for state in get_args(State) if tally[state])
+    parts = _parts(total(free for free, _ in rooms), total(every for _, every in rooms))
+    free = ", ".join(f"{amounts} {name}" for name, amounts in parts.items() if amounts)
+    return counted(len(machines), "machine") + (f": {states}\nFree: {free}" if machines else "")

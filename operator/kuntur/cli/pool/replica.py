@@ -1,0 +1,82 @@
+"""A copy of the operator's pool, made of the Machines and the saved state."""
+
+from kuntur.api.fields import salvage
+from kuntur.api.job import JobSpec
+from kuntur.api.machine import MachineSpec
+from kuntur.api.names import GROUP
+from kuntur.api.pods import Needs, pod_needs
+from kuntur.api.quantities import parse_amounts
+from kuntur.api.selectors import Taint
+from kuntur.api.template import as_admitted
+from kuntur.api.times import parse_time
+from kuntur.cli.access import Cluster
+from kuntur.cli.naming import workflow_of
+from kuntur.cli.pool.saved import SavedState
+from kuntur.controller.admission import try_pod
+from kuntur.controller.machinestatus import read_bans
+from kuntur.kube.client import ApiError, Object
+from kuntur.scheduling.evictions import enforce_terms
+from kuntur.scheduling.job import Job, Owner
+from kuntur.scheduling.machine import Node, OwnerReport
+from kuntur.scheduling.pool import Pool
+from kuntur.scheduling.resources import Resources
+
+_LONG_IDLE = 365 * 86_400
+
+
+def build_pool(saved: SavedState, machines: list[Object], now: float) -> Pool:
+    """Users may not read the agents' reports, so an owner who is not known to be there is long gone."""
+    pool = Pool()
+    pool.set_policy(saved.policy, now)
+    if saved.accounts:
+        books = {name: (each.real, each.usage_seconds) for name, each in saved.accounts.accounts.items()}
+        pool.accountant.restore(books, now)
+    for body in machines:
+        name, status = body["metadata"]["name"], body.get("status", {})
+        if (node := status.get("node")) is None:
+            continue
+        allocatable = Resources.of(parse_amounts(node["allocatable"]))
+        taints = tuple(Taint(**each) for each in node.get("taints", ()))
+        unready_since = None if node["ready"] else now
+        pool.machines.set_node(
+            name, Node(name, allocatable, node["labels"], taints, node["cordoned"], unready_since)
+        )
+        terms, problems = salvage(MachineSpec, body.get("spec") or {}, {})
+        pool.machines.set_terms(name, terms, "; ".join(problems) or None)
+        pool.machines.set_bans(name, read_bans(status))
+        if (owner := status.get("owner")) != "Unknown":
+            pool.machines.set_report(name, OwnerReport(now if owner == "Present" else now - _LONG_IDLE, 0.0))
+        machine = pool.machines.by_name[name]
+        pool.machines.occupy(machine, allocatable.less(Resources.of(parse_amounts(status["free"]))))
+        pool.machines.keep_back(machine, Resources.of(parse_amounts(status.get("kept"))))
+    enforce_terms(pool, now)
+    pool.catch_up(now)
+    return pool
+
+
+async def add_job(cluster: Cluster, pool: Pool, body: Object, now: float) -> Job:
+    metadata = body["metadata"]
+    spec, _ = salvage(JobSpec, body["spec"], {"template": {}})
+    owner = Owner.of(metadata["namespace"], metadata["name"], spec, workflow_of(body))
+    job = Job(metadata["uid"], owner, parse_time(metadata["creationTimestamp"]), spec)
+    job.learned_runtime = body.get("status", {}).get("learnedRuntime", 0)
+    pool.add_job(job, now)
+    if job.flaw is None:
+        pool.admit_job(job, await _needs(cluster, job))
+    return job
+
+
+async def _needs(cluster: Cluster, job: Job) -> Needs:
+    try:
+        return (await try_pod(cluster.client, job, _unmarked))[0]
+    except ApiError:  # the caller may only read, or the pod is refused, which the Job's status says
+        return pod_needs(as_admitted(job.spec.template, job.spec.dedicated_host)["spec"])
+
+
+def _unmarked(pod: Object) -> Object:
+    """Only the operator may make a task's pod, even in a dry run."""
+    metadata = {
+        field: {key: text for key, text in pod["metadata"][field].items() if not key.startswith(f"{GROUP}/")}
+        for field in ("labels", "annotations")
+    }
+    return {**pod, "metadata": {"name": pod["metadata"]["name"], **metadata}}

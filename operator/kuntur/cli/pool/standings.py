@@ -1,0 +1,117 @@
+"""Submitters' and groups' standing in fair share, and resetting it."""
+
+import asyncio
+import time
+
+import orjson
+
+from kuntur.api.accounts import RESETS, SavedAccount, config_map_of
+from kuntur.api.times import format_duration, parse_time
+from kuntur.cli.access import Cluster
+from kuntur.cli.output import Format, print_data
+from kuntur.cli.pool.saved import SavedState, read_accounts, read_saved
+from kuntur.cli.tables import plain, print_table
+from kuntur.controller.saved import SAVED_LABELS
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Object, path
+from kuntur.scheduling.clauses import nearest
+from kuntur.scheduling.pool import Pool
+
+_WAIT_SECONDS = 30
+_AMOUNTS = ("allocated", "entitlement", "demand")
+
+
+def submitters(saved: SavedState) -> list[Object]:
+    """The best priority first."""
+    pool = Pool()
+    pool.set_policy(saved.policy, 0)
+    rows = []
+    for name, account in (saved.accounts.accounts if saved.accounts else {}).items():
+        factor = pool.submitters.factor(name)
+        priorities = {
+            "effectivePriority": account.real * factor,
+            "realPriority": account.real,
+            "factor": factor,
+        }
+        rows.append({"name": name, **priorities, **_amounts(account)})
+    return sorted(rows, key=lambda row: (row["effectivePriority"], row["name"]))
+
+
+def groups(saved: SavedState) -> list[Object]:
+    every = saved.accounts.groups if saved.accounts else {}
+    return [{"name": name, "quota": each.quota, **_amounts(each)} for name, each in sorted(every.items())]
+
+
+def _amounts(account: SavedAccount) -> Object:
+    return {**{field: getattr(account, field) for field in _AMOUNTS}, "usageSeconds": account.usage_seconds}
+
+
+def figure(amount: float) -> str:
+    return f"{amount:,.2f}".rstrip("0").rstrip(".")
+
+
+async def show(cluster: Cluster, output: Format) -> None:
+    saved = await read_saved(cluster)
+    if saved.accounts is None:
+        raise UserError(f"no operator has saved accounts in {saved.namespace}; is Kuntur running?")
+    people, teams = submitters(saved), groups(saved)
+    if output.is_data:
+        print_data({"savedAt": saved.accounts.saved_at, "submitters": people, "groups": teams}, output)
+        return
+
+    def rows(every: list[Object], *fields: str) -> list[list[str]]:
+        return [
+            [
+                each["name"],
+                *(figure(each[field]) for field in (*fields, *_AMOUNTS)),
+                f"{each['usageSeconds'] / 3600:,.1f}",
+            ]
+            for each in every
+        ]
+
+    shares = ["holds", "due", "wants", "hours"]
+    print_table(
+        ["submitter", "effective", "real", "factor", *shares],
+        rows(people, "effectivePriority", "realPriority", "factor"),
+    )
+    if teams:
+        print()
+        print_table(["group", "quota", *shares], rows(teams, "quota"))
+    age = format_duration(max(0, time.time() - parse_time(saved.accounts.saved_at)))
+    print(f"\nA lower priority is better. Amounts are in weight. Last changed {age} ago.")
+
+
+async def reset(cluster: Cluster, names: list[str]) -> None:
+    saved = await read_saved(cluster)
+    known = {each["name"] for each in (*submitters(saved), *groups(saved))}
+    if unknown := [(name, nearest(name, known)) for name in names if name not in known]:
+        raise UserError(
+            *(
+                f"there is no account {name!r}" + (f"; did you mean {near}?" if near else "")
+                for name, near in unknown
+            )
+        )
+    (name, key), url = config_map_of(RESETS), path("configmaps", saved.namespace)
+    document = orjson.dumps({"version": 1, "names": names}).decode()
+    request = {"metadata": {"name": name, "labels": SAVED_LABELS}, "data": {key: document}}
+    try:
+        if earlier := await cluster.client.find(f"{url}/{name}"):
+            await _see_through(cluster, saved.namespace, earlier, "an earlier reset is still waiting for it")
+        made = await cluster.client.create(url, request)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        raise UserError(f"only an administrator of {saved.namespace} may reset an account") from error
+    await _see_through(cluster, saved.namespace, made, "it will reset the account when it next runs")
+    for each in names:
+        print(f"Account {plain(each)} reset")
+
+
+async def _see_through(cluster: Cluster, namespace: str, request: Object, otherwise: str) -> None:
+    uid, deadline = request["metadata"]["uid"], time.monotonic() + _WAIT_SECONDS
+    while not ((accounts := await read_accounts(cluster, namespace)) and accounts.last_reset == uid):
+        if time.monotonic() > deadline:
+            raise UserError(f"the operator does not answer; {otherwise}")
+        await asyncio.sleep(0.3)
+    url = path("configmaps", namespace, request["metadata"]["name"])
+    await cluster.client.delete(url, {"preconditions": {"uid": uid}})
