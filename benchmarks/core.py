@@ -130,7 +130,17 @@ def ten_campuses():
     _whole("Ten times that: 55,000 machines, 1,510,000 tasks in two jobs", [place, *jobs], 1_510_000)
 
 
-CASES = first_cycle, owners_differ, jobs_differ, both_differ, refill, eviction, eviction_of_eight, campus, ten_campuses
+CASES = (
+    first_cycle,
+    owners_differ,
+    jobs_differ,
+    both_differ,
+    refill,
+    eviction,
+    eviction_of_eight,
+    campus,
+    ten_campuses,
+)
 
 if __name__ == "__main__":
     main("benchmarks.core", CASES)

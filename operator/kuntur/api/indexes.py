@@ -12,11 +12,11 @@ INDEXES_PATTERN = rf"^ *{_PART}( *, *{_PART})*[ ,]*$"
 
 class IndexSet:
     # The edges alternate: the first index of a range, then the one after its last.
-    __slots__ = ("_edges", "_size")
+    __slots__ = ("_edges", "size")
 
     def __init__(self, indexes: Iterable[int] = ()) -> None:
         self._edges: list[int] = []
-        self._size = 0
+        self.size = 0
         for index in indexes:
             self.add(index)
 
@@ -47,9 +47,9 @@ class IndexSet:
         low, high = bisect_left(edges, start) & ~1, (bisect_right(edges, stop) + 1) & ~1
         if touched := edges[low:high]:
             start, stop = min(start, touched[0]), max(stop, touched[-1])
-            self._size -= sum(touched[1::2]) - sum(touched[::2])
+            self.size -= sum(touched[1::2]) - sum(touched[::2])
         edges[low:high] = start, stop
-        self._size += stop - start
+        self.size += stop - start
 
     def update(self, other: IndexSet) -> None:
         for start, stop in other.ranges():
@@ -93,7 +93,7 @@ class IndexSet:
             yield from range(start, stop)
 
     def __len__(self) -> int:
-        return self._size
+        return self.size
 
     def __str__(self) -> str:
         return ",".join(f"{a}-{b - 1}" if b > a + 1 else str(a) for a, b in self.ranges())

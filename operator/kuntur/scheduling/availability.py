@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 
 from kuntur.api.times import format_time
-from kuntur.scheduling.machine import Closure, Machine
+from kuntur.scheduling.machine import Ban, Closure, Machine
+from kuntur.scheduling.windows import ALWAYS
 
 
 def closure(machine: Machine, now: float) -> Closure | None:
@@ -27,7 +28,7 @@ def _closures(machine: Machine, now: float) -> Iterator[Closure]:
     if terms.draining:
         deadline = "" if terms.drain_by is None else f"; tasks are evicted at {format_time(terms.drain_by)}"
         yield Closure("Draining", f"it starts nothing{deadline}")
-    if bans := {name: ban for name, ban in machine.bans.items() if ban.until > now}:
+    if bans := bans_in_force(machine, now):
         ends = [ban.until for ban in bans.values() if ban.for_all]
         if ends:
             cause = f"tasks of {', '.join(sorted(bans))} kept failing here and succeeded elsewhere"
@@ -38,6 +39,10 @@ def _closures(machine: Machine, now: float) -> Iterator[Closure]:
         )
     if present := owner_present(machine, now):
         yield Closure("Owner", present)
+
+
+def bans_in_force(machine: Machine, now: float) -> dict[str, Ban]:
+    return machine.bans and {name: ban for name, ban in machine.bans.items() if ban.until > now}
 
 
 def outside_window(machine: Machine, now: float) -> bool:
@@ -70,8 +75,11 @@ def lost_at(machine: Machine, lost_after: float) -> float:
 
 def next_change(machine: Machine, lost_after: float, now: float) -> float:
     stretch, terms, report = machine.stretch, machine.terms, machine.report
-    times = [stretch.opens, machine.usable_until, stretch.closes, terms.drain_by or 0]
-    times += [lost_at(machine, lost_after), *(ban.until for ban in machine.bans.values())]
+    times = [math.inf, lost_at(machine, lost_after), terms.drain_by or 0]
+    if stretch is not ALWAYS:
+        times += [stretch.opens, machine.usable_until, stretch.closes]
+    if machine.bans:
+        times += [ban.until for ban in machine.bans.values()]
     if report:
         times += [report.expires, report.active_at + terms.owner_idle]
-    return min((time for time in times if time > now), default=math.inf)
+    return min([time for time in times if time > now])

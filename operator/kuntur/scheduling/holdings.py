@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur.scheduling.job import Job, Licences, Owner
 from kuntur.scheduling.machine import Machine
-from kuntur.scheduling.resources import Resources
+from kuntur.scheduling.resources import NOTHING, Resources
 
 if TYPE_CHECKING:
     from kuntur.scheduling.flow import Flow
@@ -106,6 +106,8 @@ class Promise(Holding):
     made_at: float
     victims: list[Attempt] = field(default_factory=list)
     """Those that are still there."""
+    freed: Resources = NOTHING
+    """What they hold."""
     signal_at: float = 0.0
     signalled: bool = False
     ready_at: float = math.inf

@@ -1,11 +1,9 @@
 """Whether a waiting job may have running tasks evicted for it."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from kuntur.classad import Ad, Context, Expression, compile_expression
 from kuntur.scheduling.ads import OF_SUBMITTER, job_ad, live_ad, running_ad
-from kuntur.scheduling.groups import Group
 from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.job import Job
 from kuntur.scheduling.pool import Pool
@@ -45,6 +43,7 @@ class Taker:
         self._context = Context(now)
         self._ad = job_ad(job)
         self._requirements = compile_expression(pool.policy.preemption.requirements)
+        self._by_submitter = reads_only_submitters(self._requirements)
         self._allowed: dict[Hashable, bool] = {}
         pool.accountant.settle(self.submitter.account, now)
 
@@ -55,10 +54,11 @@ class Taker:
             return all(victim.machine.evicts_for_rank for victim in victims) and all(
                 rank > each for each in ranks
             )
-        losses: Counter[Submitter] = Counter()
+        losses: dict[Submitter, int] = {}
         for victim in victims:
-            assert victim.submitter is not None
-            losses[victim.submitter] += 0 if victim.promised_to else victim.weight
+            giver = victim.submitter
+            assert giver is not None
+            losses[giver] = losses.get(giver, 0) + (0 if victim.promised_to else victim.weight)
         return (
             self._pool.policy.preemption.fair_share
             and self._swap_is_fair(losses, gain)
@@ -68,27 +68,29 @@ class Taker:
 
     def may_take_from(self, giver: Submitter, *, loss: int, gain: int) -> bool:
         """False only if none of the giver's tasks of this weight or more could be evicted for fair share."""
-        if not self._swap_is_fair(Counter({giver: loss}), gain):
+        if not self._swap_is_fair({giver: loss}, gain):
             return False
-        if giver.group is not self.submitter.group or not reads_only_submitters(self._requirements):
+        if giver.group is not self.submitter.group or not self._by_submitter:
             return True
-        view = {**giver.ad(), "submitteruserprio": self.submitter.effective}
-        return self._requirements.holds(view, self._ad, self._context)
+        if giver not in self._allowed:
+            view = {**giver.ad(), "submitteruserprio": self.submitter.effective}
+            self._allowed[giver] = self._requirements.holds(view, self._ad, self._context)
+        return self._allowed[giver]
 
-    def _swap_is_fair(self, losses: Counter[Submitter], gain: int) -> bool:
+    def _swap_is_fair(self, losses: Mapping[Submitter, int], gain: int) -> bool:
         """The taker must not end up ahead of a victim, who could then evict it in turn."""
-        taker, group_losses = self.submitter, Counter[Group]()
-        for giver, loss in losses.items():
-            group_losses.update(dict.fromkeys(giver.group.path, loss))
+        taker = self.submitter
         for giver, loss in losses.items():
             if giver.group is taker.group:
                 self._pool.accountant.settle(giver.account, self._context.now)
                 after = (taker.allocated - taker.leaving + gain) * taker.effective
                 if giver is taker or after > (giver.allocated - giver.leaving - loss) * giver.effective:
                     return False
+                continue
             # Only the groups below the one that the two share gain or lose.
             for group in {*taker.group.path} ^ {*giver.group.path}:
-                left = group.allocated - group.leaving - group_losses[group]
+                lost = sum(weight for each, weight in losses.items() if group in each.group.path)
+                left = group.allocated - group.leaving - lost
                 if left + gain > group.quota if group in taker.group.path else left < group.quota:
                     return False
         return True
@@ -105,7 +107,7 @@ class Taker:
     def _policy_allows(self, victim: Attempt) -> bool:
         if victim.submitter is None or victim.submitter.group is not self.submitter.group:
             return True
-        key = victim.submitter if reads_only_submitters(self._requirements) else victim
+        key = victim.submitter if self._by_submitter else victim
         if key not in self._allowed:
             self._allowed[key] = self._requirements.holds(self.view(victim), self._ad, self._context)
         return self._allowed[key]

@@ -1,12 +1,13 @@
 """Keeping promises: starting their tasks, signalling their victims, and undoing those that have lapsed."""
 
 from kuntur.scheduling.ads import next_minute
-from kuntur.scheduling.holdings import Promise
+from kuntur.scheduling.holdings import Promise, StopReason
+from kuntur.scheduling.job import Job
 from kuntur.scheduling.justice import Taker
 from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.placement import best_machine, usable
 from kuntur.scheduling.pool import Pool
-from kuntur.scheduling.promises import awaited_by, coming_free, kept_for, room_expected
+from kuntur.scheduling.promises import awaited_by, coming_free, kept_for, promised_on, room_expected
 from kuntur.scheduling.resources import total
 
 
@@ -19,10 +20,11 @@ def check_promises(pool: Pool, now: float) -> list[Machine]:
         promises.checked = stamp
         due.update((each.machine, None) for each in promises.all())
     due |= pool.machines.unsettled
+    review = _Review(pool, now)
     for machine in due:
         for promise in machine.promises[::-1]:
-            if not _stands(pool, promise, now):
-                promises.drop(promise, now)
+            if not review.stands(promise):
+                review.drop(promise)
         promises.update(machine, now)
         if machine.node is None:
             pool.machines.review_now(machine)
@@ -63,11 +65,13 @@ def signal_victims(pool: Pool, machines: list[Machine], now: float) -> None:
             promises.signals.set_at_latest(promise.machine, promise.signal_at)
         else:
             due.append(promise)
-    lapsed = next((each for each in reversed(due) if not _stands(pool, each, now)), None)
+    review = _Review(pool, now)
+    lapsed = next((each for each in reversed(due) if not review.stands(each)), None)
     if lapsed:
         promises.drop(lapsed, now)
     # That, or room that has just been offered, may make other victims needless. The next cycle will see.
     unsure = lapsed or pool.machines.room.offered
+    signalled: dict[Machine, None] = {}
     for promise in due:
         if unsure or not _is_matched(pool, promise):
             promises.signals.set(promise.machine, now)
@@ -75,8 +79,10 @@ def signal_victims(pool: Pool, machines: list[Machine], now: float) -> None:
             promise.signal_at, promise.signalled = now, True
             for victim in promise.victims:
                 pool.stop(victim, promise.reason)
-            promise.machine.promises.sort(key=lambda each: not each.signalled)
-            promises.update(promise.machine, now)
+            signalled[promise.machine] = None
+    for machine in signalled:
+        machine.promises.sort(key=lambda each: not each.signalled)
+        promises.update(machine, now)
 
 
 def _is_matched(pool: Pool, promise: Promise) -> bool:
@@ -86,43 +92,59 @@ def _is_matched(pool: Pool, promise: Promise) -> bool:
 
 def _has_room(promise: Promise) -> bool:
     """Those whose victims have gone start in order. One whose victims remain takes nobody else's room."""
-    promises = promise.machine.promises
+    promises, free = promise.machine.promises, promise.machine.free
+    if not free.covers(promise.requests):
+        return False
     others = (
         [each for each in promises if each is not promise]
         if promise.victims
         else promises[: promises.index(promise)]
     )
-    return promise.machine.free.less(total(map(kept_for, others))).covers(promise.requests)
+    return free.less(total(map(kept_for, others))).covers(promise.requests)
 
 
-def _stands(pool: Pool, promise: Promise, now: float) -> bool:
-    job, machine = promise.job, promise.machine
-    assert job is not None
-    if (
-        job.vacancies < 0
-        or not job.may_start
-        or (job.requests, job.licences) != (promise.requests, promise.licences)
-    ):
-        return False
-    match, bit = pool.match(job), 1 << machine.slot
-    if match is None:
-        return True
-    if not usable(pool, job, match.machines & pool.machines.open & bit, now):
-        return False
-    promise.rank = match.rank_by(machine)
-    if promise.reason is None:
-        return not _over_limit(promise) and room_expected(machine, promise.requests) is not None
-    if not coming_free(machine).covers(total(each.requests for each in machine.promises)):
-        return False
-    # Once its victims have been signalled the harm is done, and the room is the task's.
-    if promise.signalled:
-        return True
-    waiting = [victim for victim in awaited_by(promise) if not victim.stopping]
-    if not waiting or _has_room(promise):
-        return True
-    return not _over_limit(promise) and Taker(pool, job, promise.reason, now).may_evict(
-        waiting, promise.rank, gain=0
-    )
+class _Review:
+    """Tells which promises still stand, while nothing changes but through it."""
+
+    def __init__(self, pool: Pool, now: float) -> None:
+        self._pool = pool
+        self._now = now
+        self._covered: dict[Machine, bool] = {}
+        self._takers: dict[tuple[Job, StopReason], Taker] = {}
+
+    def drop(self, promise: Promise) -> None:
+        self._pool.promises.drop(promise, self._now)
+        self._covered.pop(promise.machine, None)
+
+    def stands(self, promise: Promise) -> bool:
+        pool, job, machine = self._pool, promise.job, promise.machine
+        assert job is not None
+        if (
+            job.vacancies < 0
+            or not job.may_start
+            or (job.requests, job.licences) != (promise.requests, promise.licences)
+        ):
+            return False
+        match, bit = pool.match(job), 1 << machine.slot
+        if match is None:
+            return True
+        if not usable(pool, job, match.machines & pool.machines.open & bit, self._now):
+            return False
+        promise.rank = match.rank_by(machine)
+        if promise.reason is None:
+            return not _over_limit(promise) and room_expected(machine, promise.requests) is not None
+        if machine not in self._covered:
+            self._covered[machine] = coming_free(machine).covers(promised_on(machine))
+        # Once its victims have been signalled the harm is done, and the room is the task's.
+        return self._covered[machine] and (promise.signalled or self._is_just(promise, job, promise.reason))
+
+    def _is_just(self, promise: Promise, job: Job, reason: StopReason) -> bool:
+        waiting = [victim for victim in awaited_by(promise) if not victim.stopping]
+        if not waiting or _has_room(promise):
+            return True
+        if (job, reason) not in self._takers:
+            self._takers[job, reason] = Taker(self._pool, job, reason, self._now)
+        return not _over_limit(promise) and self._takers[job, reason].may_evict(waiting, promise.rank, gain=0)
 
 
 def _over_limit(promise: Promise) -> bool:

@@ -166,20 +166,21 @@ class Machines:
         before = machine.closure, machine.stretch, machine.shunned_by
         machine.stretch = stretch = stretch_at(machine.terms, now)
         machine.closure = availability.closure(machine, now)
-        machine.shunned_by = tuple(sorted(name for name, ban in machine.bans.items() if ban.until > now))
+        machine.shunned_by = tuple(sorted(availability.bans_in_force(machine, now)))
         changed = before != (machine.closure, stretch, machine.shunned_by)
         is_open, slot = machine.closure is None, machine.slot
         if changed:
             self.version += 1
             self.open = with_slot(self.open, slot, is_open)
             self.shunned_by.file(slot, machine.shunned_by)
-        limited = stretch is not ALWAYS
-        self._usable_until.file(slot, (machine.usable_until,) * limited)
-        self._longest_stay.file(slot, (stretch.longest - machine.terms.vacate_time,) * limited)
+        if (limited := stretch is not ALWAYS) or before[1] is not ALWAYS:
+            self._usable_until.file(slot, (machine.usable_until,) * limited)
+            self._longest_stay.file(slot, (stretch.longest - machine.terms.vacate_time,) * limited)
         self._update_room(machine, offer=changed)
         if (next_change := availability.next_change(machine, self._policy.lost_after, now)) < math.inf:
             self.reviews.set(machine, next_change)
-        self._drop_if_unused(machine)
+        if machine.node is None:
+            self._drop_if_unused(machine)
         return changed
 
     def _derive(self, machine: Machine) -> None:
@@ -215,7 +216,7 @@ class Machines:
         self.review_now(machine)
 
     def _drop_if_unused(self, machine: Machine) -> None:
-        told = machine.node or machine.own_problem or machine.report or machine.bans
+        told = machine.own_problem or machine.report or machine.bans
         if not (told or machine.used.pods or machine.promises) and machine.own_terms is NO_TERMS:
             del self.by_name[machine.name]
             self.reviews.cancel(machine)

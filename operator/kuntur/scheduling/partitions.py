@@ -81,6 +81,7 @@ class Verdicts(Partition[K]):
         """Whether the time alone can change a verdict."""
         self._likenesses = likenesses
         self._best_first: list[MachineSet] | None = None
+        self._asked: dict[Machine, K] = {}
 
     @property
     def groups(self) -> dict[K, MachineSet]:
@@ -94,7 +95,7 @@ class Verdicts(Partition[K]):
         if context.steps > last_step:
             return False
         self._drop_stale()
-        self._best_first = None
+        self._best_first, self._asked = None, {}
         likenesses = list(self._likenesses())
         while self._unsorted and context.steps <= last_step:
             machine = self._machines.by_slot[self._unsorted.bit_length() - 1]
@@ -108,7 +109,9 @@ class Verdicts(Partition[K]):
         return not self._unsorted
 
     def like(self, machine: Machine) -> MachineSet:
-        return self._groups[self._key(machine)]
+        if machine not in self._asked:
+            self._asked[machine] = self._key(machine)
+        return self._groups[self._asked[machine]]
 
     def best_first(self: "Verdicts[float]") -> list[MachineSet]:
         if self._best_first is None:

@@ -27,7 +27,7 @@ def best_machine(pool: Pool, job: Job, match: Match, among: MachineSet) -> Machi
     """The one for the job's next task. One that has failed goes back to that machine last."""
     if not among:
         return None
-    failed_on = job.tasks.tries(job.tasks.next_idle()).failed_on
+    failed_on = job.tasks.next_failed_on()
     if failed_on and (shunned := pool.machines.by_name.get(failed_on)):
         return _best(pool, job, match, without(among, 1 << shunned.slot)) or _best(pool, job, match, among)
     return _best(pool, job, match, among)

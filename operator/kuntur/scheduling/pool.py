@@ -44,6 +44,8 @@ class Pool(Roster):
         self.overruns: Deadlines[Attempt] = Deadlines()
         self.explained = (0, 0.0)
         """The version of the machines, and the time, at which every job's wait was last explained."""
+        self.unexplained: list[Job] = []
+        """The rest of that pass. It goes a slice to a cycle, so that no start waits for it."""
         self.searched = (0.0, 0)
         """The time, and the version of the machines, at which victims were last searched for."""
         self.next_search = math.inf

@@ -15,8 +15,8 @@ from kuntur.scheduling.machineset import MachineSet, without
 from kuntur.scheduling.matchmaking import Match
 from kuntur.scheduling.placement import usable
 from kuntur.scheduling.pool import Pool
-from kuntur.scheduling.promises import coming_free, victims_on
-from kuntur.scheduling.resources import Resources, total
+from kuntur.scheduling.promises import coming_free, promised_on, victims_on
+from kuntur.scheduling.resources import NOTHING, Resources
 from kuntur.scheduling.sharing import favourites
 from kuntur.scheduling.submitters import Submitter
 from kuntur.scheduling.turns import Round
@@ -121,7 +121,8 @@ class _Preemption(Round):
         victims: list[Attempt] = []
         others = (each for each in machine.attempts if each.promised_to is None and each in order.place)
         for attempt in sorted(others, key=order.place.__getitem__):
-            lacking = requests.less(room)
+            if (lacking := requests.less(room)) == NOTHING:
+                break
             helps = lacking.less(attempt.requests) != lacking
             if helps and taker.may_evict([*counted_on, *victims, attempt], rank, gain=gain):
                 victims.append(attempt)
@@ -222,4 +223,4 @@ class _ForFairShare(_Preemption):
 
 def _surplus(machine: Machine) -> Resources:
     """What will be free once the victims have gone and the promises are kept."""
-    return coming_free(machine).less(total(promise.requests for promise in machine.promises))
+    return coming_free(machine).less(promised_on(machine))

@@ -54,7 +54,11 @@ class Promises:
         self._pool.note_served(promise, now)
         if reason is None:
             self._pool.decisions.reservations.append(promise)
-        self.update(machine, now)
+        if reason and promise.freed == promise.requests:  # an even swap changes nothing for the others
+            self._set_times(promise, now)
+            self._keep_back(machine, machine.kept)
+        else:
+            self.update(machine, now)
 
     def drop(self, promise: Promise, now: float) -> None:
         """Victims that another promise counts on pass to it. The others stop retiring."""
@@ -85,28 +89,34 @@ class Promises:
     def doom(self, victim: Attempt, promise: Promise) -> None:
         victim.promised_to = promise
         promise.victims.append(victim)
+        promise.freed = promise.freed.plus(victim.requests)
         promise.signalled &= victim.stopping is not None
         self._pool.submitters.charge_leaving(victim, 1)
 
     def spare(self, victim: Attempt) -> None:
         """It is no victim any more: it has ended, or is not needed."""
-        assert victim.promised_to is not None
-        victim.promised_to.victims.remove(victim)
-        victim.promised_to = None
+        promise, victim.promised_to = victim.promised_to, None
+        assert promise is not None
+        promise.victims.remove(victim)
+        promise.freed = promise.freed.less(victim.requests)
         self._pool.submitters.charge_leaving(victim, -1)
         self._pool.give_notice(victim, None)
 
     def update(self, machine: Machine, now: float) -> None:
         """Spare the victims that are not needed, and work out what is kept back and until when."""
-        pool, promises = self._pool, machine.promises
-        wanted = total(promise.requests for promise in promises)
-        for victim in reversed(victims_on(machine)):
-            if not victim.stopping and coming_free(machine).less(victim.requests).covers(wanted):
-                self.spare(victim)
-        for promise in promises:
+        if unsignalled := [victim for victim in victims_on(machine) if not victim.stopping]:
+            wanted, coming = promised_on(machine), coming_free(machine)
+            for victim in reversed(unsignalled):
+                if (rest := coming.less(victim.requests)).covers(wanted):
+                    self.spare(victim)
+                    coming = rest
+        for promise in machine.promises:
             self._set_times(promise, now)
-        pool.machines.keep_back(machine, total(kept_for(promise) for promise in promises))
-        pool.decisions.machines[machine] = None
+        self._keep_back(machine, total(map(kept_for, machine.promises)))
+
+    def _keep_back(self, machine: Machine, kept: Resources) -> None:
+        self._pool.machines.keep_back(machine, kept)
+        self._pool.decisions.machines[machine] = None
 
     def _set_times(self, promise: Promise, now: float) -> None:
         job, known = promise.job, promise.ready_at
@@ -132,18 +142,24 @@ def victims_on(machine: Machine) -> list[Attempt]:
 def awaited_by(promise: Promise) -> list[Attempt]:
     """Its own victims, or all on the machine if it counts on what those of others free beyond their need."""
     machine = promise.machine
+    if promise.freed.covers(promise.requests):
+        return promise.victims
     free = machine.free.less(total(kept_for(each) for each in machine.promises if each is not promise))
     return promise.victims if free.covers(kept_for(promise)) else victims_on(machine)
 
 
+def promised_on(machine: Machine) -> Resources:
+    return total(promise.requests for promise in machine.promises)
+
+
 def coming_free(machine: Machine) -> Resources:
     """What is free once the victims have gone."""
-    return machine.free.plus(total(victim.requests for victim in victims_on(machine)))
+    return machine.free.plus(total(promise.freed for promise in machine.promises))
 
 
 def kept_for(promise: Promise) -> Resources:
     """The part of the promised room that has to come out of what is free now."""
-    return promise.requests.less(total(victim.requests for victim in promise.victims))
+    return promise.requests.less(promise.freed)
 
 
 def room_expected(machine: Machine, requests: Resources) -> tuple[float, int] | None:

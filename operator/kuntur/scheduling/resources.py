@@ -58,22 +58,24 @@ class Resources(NamedTuple):
         return all(amount <= offered.get(name, 0) for name, amount in request.extended)
 
     def plus(self, other: Resources) -> Resources:
-        return Resources(
-            self.cpu + other.cpu,
-            self.memory + other.memory,
-            self.disk + other.disk,
-            self.pods + other.pods,
-            self._shift_extended(other, 1) if other.extended else self.extended,
-        )
+        cpu, memory, disk, pods, extended = self
+        a, b, c, d, more = other
+        extended = self._shift_extended(other, 1) if more else extended
+        return _make(Resources, (cpu + a, memory + b, disk + c, pods + d, extended))
 
     def less(self, other: Resources) -> Resources:
         """What is left, and never less than nothing: pods of others can overcommit a node."""
-        return Resources(
-            self.cpu - other.cpu if self.cpu > other.cpu else 0,
-            self.memory - other.memory if self.memory > other.memory else 0,
-            self.disk - other.disk if self.disk > other.disk else 0,
-            self.pods - other.pods if self.pods > other.pods else 0,
-            self._shift_extended(other, -1) if other.extended else self.extended,
+        cpu, memory, disk, pods, extended = self
+        a, b, c, d, more = other
+        return _make(
+            Resources,
+            (
+                cpu - a if cpu > a else 0,
+                memory - b if memory > b else 0,
+                disk - c if disk > c else 0,
+                pods - d if pods > d else 0,
+                self._shift_extended(other, -1) if more else extended,
+            ),
         )
 
     def _shift_extended(self, other: Resources, sign: int) -> tuple[tuple[str, int], ...]:
@@ -83,12 +85,17 @@ class Resources(NamedTuple):
         return _extended(amounts.items())
 
 
+NOTHING = Resources()
+_make = tuple.__new__
+"""It takes half the time of a NamedTuple's own constructor."""
+
+
 def _extended(amounts: Iterable[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
     return tuple(sorted(each for each in amounts if each[1] > 0))
 
 
 def total(several: Iterable[Resources]) -> Resources:
-    return reduce(Resources.plus, several, Resources())
+    return reduce(Resources.plus, filter(NOTHING.__ne__, several), NOTHING)
 
 
 def least_of(several: Sequence[Resources]) -> Resources:

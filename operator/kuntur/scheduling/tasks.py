@@ -48,10 +48,14 @@ class Tasks:
 
     @property
     def idle(self) -> int:
-        return len(self.selected) - len(self.succeeded) - len(self.failed) - len(self.live)
+        return self.selected.size - self.succeeded.size - self.failed.size - len(self.live)
 
     def tries(self, index: int) -> Tries:
         return self._tries.get(index, UNTRIED)
+
+    def next_failed_on(self) -> str | None:
+        """Where the task that is to start next has last failed."""
+        return self.tries(self.next_idle()).failed_on if self._tries else None
 
     def is_counted(self, index: int, attempt: int) -> bool:
         return index in self.succeeded or index in self.failed or attempt < self.tries(index).ended
@@ -64,12 +68,12 @@ class Tasks:
                 return index
             heapq.heappop(self._returned)
         while True:
+            if self._cursor in self.live:  # as a rule, the task that started last
+                self._cursor += 1
             first = self.selected.first_from(self._cursor)
             assert first is not None
             self._cursor = self.failed.gap_from(self.succeeded.gap_from(first))
-            if self._cursor in self.live:
-                self._cursor += 1
-            elif self._cursor == first:
+            if self._cursor == first and first not in self.live:
                 return first
 
     def put_back(self, index: int, tries: Tries) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from kuntur.classad import Ad, Context, project
-from kuntur.scheduling.ads import CLOCK, SENSED, Path, live_ad, sensed_ad
+from kuntur.scheduling.ads import CLOCK, SENSED, Path, live_ad, sensed_attributes
 from kuntur.scheduling.machine import Machine
 from kuntur.scheduling.machines import Machines
 from kuntur.scheduling.machineset import MachineSet, set_of
@@ -21,7 +21,7 @@ class Views:
         self._columns: dict[Hashable, Column[Any]] = {}
         self._defined: set[Path] = set()
         self._sensed = self.column(
-            "sensed", lambda machine: tuple(sensed_ad(machine.sensed, self.context.now).values())
+            "sensed", lambda machine: tuple(sensed_attributes(machine.sensed, self.context.now).values())
         )
 
     def refresh(self, changed: MachineSet, now: float) -> MachineSet:

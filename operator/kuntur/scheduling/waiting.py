@@ -17,6 +17,7 @@ from kuntur.scheduling.placement import refused_by
 from kuntur.scheduling.pool import Pool
 
 _SECONDS_PER_JOB = 0.0005
+_JOBS_A_CYCLE = 500
 
 UNCHECKED = Wait("Checking", "the pod template is being checked")
 _FOR_ROOM = Wait(
@@ -55,6 +56,8 @@ def explain_waits(pool: Pool, now: float) -> None:
 def next_explanation(pool: Pool) -> float:
     """A change to a machine may change any job's reason, but is not worth a pass over them each time."""
     version, at = pool.explained
+    if pool.unexplained:
+        return at
     return (
         at + len(pool.jobs) * _SECONDS_PER_JOB if version != pool.machines_version and pool.jobs else math.inf
     )
@@ -68,10 +71,10 @@ def _affected_jobs(pool: Pool, now: float) -> dict[Job, None]:
             affected |= limit.jobs
         limit.explained = limit.taken
     pool.submitters.moved_limits.clear()
-    if next_explanation(pool) <= now:
-        pool.explained = pool.machines_version, now
-        return pool.jobs
-    return affected
+    if not pool.unexplained and next_explanation(pool) <= now:
+        pool.explained, pool.unexplained = (pool.machines_version, now), list(reversed(pool.jobs))
+    some, pool.unexplained[-_JOBS_A_CYCLE:] = pool.unexplained[-_JOBS_A_CYCLE:], []
+    return affected | {job: None for job in reversed(some) if job in pool.jobs}
 
 
 def _promised(job: Job) -> Wait:
