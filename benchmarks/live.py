@@ -1,0 +1,286 @@
+"""The operator on a real control plane with emulated nodes: python -m benchmarks.live [CASE...]."""
+
+import statistics
+import time
+from collections import Counter
+
+from benchmarks.running import main, report
+from benchmarks.stage import (
+    busy,
+    command_seconds,
+    create_all,
+    peak_megabytes,
+    settle,
+    stage,
+    timed_pods,
+    wait,
+)
+from kuntur.controller.status import url_of
+from kuntur.kube.client import path
+from tests.faults.proxy import proxied
+from tests.manifests import job, template, workflow
+
+LONG = template("1d")
+
+
+def _pinned(namespace, n):
+    pin = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [f"node-{n % 500}"]}]}
+    affinity = {
+        "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [pin]}}
+    }
+    pod = template("1d", affinity=affinity)
+    return {**pod, "metadata": {**pod["metadata"], "name": f"bare-{n}", "namespace": namespace}}
+
+
+def _native(namespace):
+    spec = {"completionMode": "Indexed", "completions": 2000, "parallelism": 2000}
+    spec["template"] = template("1d", restartPolicy="Never")
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": "n", "namespace": namespace},
+        "spec": spec,
+    }
+
+
+def rate():
+    """Each way three times, in turns, on one control plane. The operator runs only for its own."""
+    ways = {
+        "Kuntur": lambda site, space: site.cluster.apply(job("k", LONG, namespace=space, count=2000)),
+        "a native Indexed Job": lambda site, space: site.cluster.apply(_native(space)),
+        "bare pinned pods": lambda site, space: create_all(
+            site, [_pinned(space, n) for n in range(2000)], "pods"
+        ),
+    }
+    rates = {way: [] for way in ways}
+    with stage(500, cpu=4) as site:
+        for way in [*ways] * 3:
+            if way != "Kuntur":
+                site.operator.stop()
+            elif not site.operator.running():
+                site.start_operator()
+                settle(site)
+            space = site.add_namespace()
+            with timed_pods(site, space) as pods:
+                began = time.monotonic()
+                ways[way](site, space)
+                wait(lambda: len(pods["running"]) == 2000)
+                rates[way].append(2000 / (max(pods["bound"].values()) - began))
+            site.cluster.delete(path("namespaces", name=space))
+            wait(lambda space=space: site.cluster.get(path("namespaces", name=space)) is None, 1)
+    medians = {way: statistics.median(each) for way, each in rates.items()}
+    for way, median in medians.items():
+        report(
+            f"2,000 pods bound on 500 nodes by {way} ({min(rates[way]):.0f} to {max(rates[way]):.0f})",
+            median,
+            "/s",
+        )
+    report("  Kuntur over native", medians["Kuntur"] / medians["a native Indexed Job"], "x", 1.1)
+
+
+def campus():
+    with stage(1200, cpu=2) as site, timed_pods(site) as pods:
+        site.submit("sweep", LONG, count=151_000, maxRunning=2000)
+        wait(lambda: len(pods["running"]) == 2000)
+        settle(site)
+        report(
+            "151,000 tasks, 2,000 running, 1,200 nodes: CPU at rest, over 2 minutes",
+            100 * busy(site, 120),
+            "%",
+            3,
+        )
+        report("  kuntur q", command_seconds("q", "-A", kubeconfig=site.cluster.kubeconfig), "s", 1)
+        delays = []
+        for pod in site.pods("sweep")[:200]:
+            made, began = len(pods["made"]), time.monotonic()
+            site.finish(pod)
+            wait(lambda made=made: len(pods["made"]) > made, 0.002)
+            delays.append(1000 * (max(pods["made"].values()) - began))
+            time.sleep(0.1)
+        report(
+            "  from a task's end to its successor's pod: median of 200", statistics.median(delays), "ms", 100
+        )
+        report("  peak memory", peak_megabytes(site), "MB", 250)
+
+
+def full_campus():
+    with stage(5500) as site, timed_pods(site) as pods:
+        site.submit("sweep", LONG, count=151_000)
+        wait(lambda: len(pods["running"]) == 5500, 0.5)
+        settle(site)
+        report("5,500 nodes, all busy: CPU at rest, over 2 minutes", 100 * busy(site, 120), "%")
+        peak, (pod, *_) = peak_megabytes(site), site.pods("sweep")
+        site.operator.kill()
+        began = time.monotonic()
+        site.finish(pod)
+        site.start_operator(elected=True, wait=False)
+        wait(lambda: len(pods["made"]) > 5500)
+        report(
+            "  scheduling again after kill -9, with the wait for the Lease", time.monotonic() - began, "s", 30
+        )
+        settle(site)
+        report("  peak memory", max(peak, peak_megabytes(site)), "MB", 400)
+
+
+def _start_delays(site, until):
+    """Of one-task jobs, each of a new submitter, until `until()` and at least five times."""
+    delays = []
+    while len(delays) < 5 or not until():
+        space = site.add_namespace()
+        with timed_pods(site, space) as pods:
+            site.submit("newcomer", template(0), namespace=space)
+            delays.append(wait(lambda: pods["made"]))
+        time.sleep(1)
+    return delays
+
+
+def _job_versions(site):
+    return {
+        each["metadata"]["uid"]: each["metadata"]["resourceVersion"]
+        for each in site.cluster.list(url_of("jobs", site.namespace))
+    }
+
+
+def many_jobs():
+    """Each node has one CPU that the 20,000 cannot use."""
+    with stage(50, cpu=3) as site:
+        began = time.monotonic()
+        create_all(
+            site, (job(f"job-{n}", template("1d", cpu=2), namespace=site.namespace) for n in range(20_000))
+        )
+        report("20,000 Job objects: creating them", time.monotonic() - began, "s")
+        delays = _start_delays(site, lambda: site.status("job-19999"))
+        report("  a new submitter's start while their statuses are written: the slowest", max(delays), "s", 2)
+        settle(site)
+        before = _job_versions(site)
+        report(
+            "  a new submitter's start after that: the slowest",
+            max(_start_delays(site, lambda: True)),
+            "s",
+            2,
+        )
+        site.cluster.add_nodes("late", 1)
+        site.finish(site.pods(phase="Running")[0])
+        settle(site)
+        report("  CPU at rest, over 2 minutes", 100 * busy(site, 120), "%")
+        peak = peak_megabytes(site)
+        began = time.monotonic()
+        site.restart_operator()
+        report("  reading them after a restart", time.monotonic() - began, "s")
+        settle(site)
+        written = sum(version != before[uid] for uid, version in _job_versions(site).items())
+        report("  Jobs written after a new node, a restart, one end and one start", written, "", 2)
+        report("  peak memory", max(peak, peak_megabytes(site)), "MB")
+
+
+def _worst_expression(n):
+    """8 KB that differs from job to job, and that has to be evaluated for each machine."""
+    terms = (f'regexp("^(a|{n}b{m})+$",Name)' for m in range(270))
+    return "||".join(terms)
+
+
+def costly_tenant():
+    with stage(500) as site:
+        quiet = statistics.median(_start_delays(site, lambda: True))
+        report("Another tenant's start on 500 nodes, alone", quiet, "s")
+        create_all(
+            site,
+            (
+                job(f"job-{n}", namespace=site.namespace, requirements=_worst_expression(n))
+                for n in range(1000)
+            ),
+        )
+        end = time.monotonic() + 60
+        delays = _start_delays(site, lambda: time.monotonic() > end)
+        report("  beside 1,000 jobs of worst-case expressions: the slowest in a minute", max(delays), "s", 2)
+
+
+def failing_tenant():
+    with stage(500) as site:
+        site.submit("storm", template(0, sim={"exit-code": 1}), count=100_000, retries=100)
+        end = time.monotonic() + 60
+        delays = _start_delays(site, lambda: time.monotonic() > end)
+        report("  beside tasks that fail at once on every node: the slowest in a minute", max(delays), "s", 2)
+
+
+def writes():
+    tally = Counter()
+
+    def count(request):
+        if request.method != "GET" and "/leases" not in request.path and "dryRun" not in request.query:
+            parts = request.path.split("/")
+            plural = next(
+                each for each in ("pods", "jobs", "machines", "events", "configmaps") if each in parts
+            )
+            tally[f"{request.method} {plural}{'/status' * (parts[-1] == 'status')}"] += 1
+
+    with stage(100, cpu=2) as site, proxied(site.cluster) as proxy:
+        site.operator.stop()
+        site.start_operator("--context", proxy.context)
+        proxy.choose = count
+        site.submit("sweep", template(5), count=2000)
+        site.await_status("sweep", timeout=600, phase="Succeeded")
+        settle(site)
+        site.operator.stop()
+    report("API writes for each of 2,000 tasks of 5 s, 200 at once", tally.total() / 2000, "")
+    for kind, times in tally.most_common():
+        report(f"  {kind}", times / 2000, "")
+
+
+def many_steps():
+    steps = [
+        {"name": f"s{n}", "templateName": "t", "after": [f"s{n - 100}"] * (n >= 100)} for n in range(5000)
+    ]
+    with stage(100) as site:
+        create_all(
+            site,
+            [workflow("flow", *steps, namespace=site.namespace, templates={"t": {"template": template(0)}})],
+            "workflows",
+        )
+        seconds = wait(lambda: site.status("flow", plural="workflows").get("succeeded") == 5000, 5)
+        report("A Workflow of 5,000 instant steps, 100 wide", seconds, "s")
+        report("  peak memory", peak_megabytes(site), "MB")
+
+
+def failover():
+    with stage(10) as site:
+        for way in ("kill", "stop"):
+            leader, standby = site.operator, site.start_operator(elected=True)
+            began = time.monotonic()
+            getattr(leader, way)()
+            wait(lambda standby=standby: site.metric("kuntur_leader", standby) == 1)
+            report(
+                f"A standby schedules after the leader's {way}, on 10 nodes",
+                time.monotonic() - began,
+                "s",
+                20,
+            )
+
+
+def start_up():
+    for arguments in (
+        ["--help"],
+        ["eval", "1 + 1"],
+        ["crds"],
+        ["simulate", "examples/scenarios/big-task.yaml"],
+        ["submit", "--dry-run", "examples/demo/1-first-batch.yaml"],
+        ["submit", "--dry-run", "--image", "busybox", "examples/condor/count.sub"],
+    ):
+        report(f"kuntur {' '.join(arguments)}", command_seconds(*arguments), "s", 0.5)
+
+
+CASES = (
+    rate,
+    campus,
+    full_campus,
+    many_jobs,
+    costly_tenant,
+    failing_tenant,
+    writes,
+    many_steps,
+    failover,
+    start_up,
+)
+
+if __name__ == "__main__":
+    main("benchmarks.live", CASES)

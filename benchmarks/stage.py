@@ -1,0 +1,107 @@
+"""A control plane of its own for one live case, and the means of watching it."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from kuntur.controller.status import url_of
+from kuntur.kube.client import path
+from tests.cluster import running_cluster
+from tests.controller.site import Site
+
+PATIENCE = 900
+
+
+@contextmanager
+def stage(nodes, cpu=1):
+    """The operator has made its Machines, and has nothing to do."""
+    with tempfile.TemporaryDirectory() as folder, running_cluster(Path(folder)) as cluster:
+        cluster.add_nodes("node", nodes, cpu=cpu, memory="16Gi")
+        site = Site(cluster, [])
+        settle(site)
+        yield site
+
+
+def wait(done, pause=0.01):
+    """Returns the seconds that it took."""
+    began = time.monotonic()
+    while not done():
+        assert time.monotonic() < began + PATIENCE
+        time.sleep(pause)
+    return time.monotonic() - began
+
+
+def process_of(site):
+    return psutil.Process(
+        int((site.cluster.plane.folder.pids / f"{site.operator.name}.pid").read_text().split()[0])
+    )
+
+
+def busy(site, seconds):
+    """The part of a core that the operator uses over this time."""
+    process = process_of(site)
+    before = sum(process.cpu_times()[:2])
+    time.sleep(seconds)
+    return (sum(process.cpu_times()[:2]) - before) / seconds
+
+
+def settle(site):
+    wait(lambda: busy(site, 3) < 0.02)
+
+
+def peak_megabytes(site):
+    status = Path(f"/proc/{process_of(site).pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+
+
+@contextmanager
+def timed_pods(site, namespace=None):
+    """For each of `made`, `bound`, `running` and `ended`: by name, when each pod was first seen so."""
+    times = {state: {} for state in ("made", "bound", "running", "ended")}
+
+    def note(pod):
+        phase, now = pod["status"]["phase"], time.monotonic()
+        states = True, "nodeName" in pod["spec"], phase == "Running", phase in ("Succeeded", "Failed")
+        for seen, holds in zip(times.values(), states, strict=True):
+            if holds:
+                seen.setdefault(pod["metadata"]["name"], now)
+
+    with site.cluster.witness(path("pods", namespace or site.namespace), note):
+        yield times
+
+
+def create_all(site, manifests, plural="jobs"):
+
+    async def create():
+        waiting = iter(manifests)
+        async with site.cluster.plane.client() as client:
+
+            async def work():
+                for each in waiting:
+                    namespace = each["metadata"]["namespace"]
+                    url = path(plural, namespace) if plural == "pods" else url_of(plural, namespace)
+                    await client.create(url, each)
+
+            await asyncio.gather(*(work() for _ in range(16)))
+
+    site.cluster.run(create())
+
+
+def command_seconds(*arguments, kubeconfig=os.devnull):
+    """The median of five."""
+    times = []
+    for _ in range(5):
+        began = time.monotonic()
+        command = [Path(sys.executable).with_name("kuntur"), *arguments]
+        subprocess.run(
+            command, env={**os.environ, "KUBECONFIG": str(kubeconfig)}, check=True, capture_output=True
+        )
+        times.append(time.monotonic() - began)
+    return sorted(times)[2]

@@ -1,0 +1,95 @@
+"""Handing out free room the plain, slow way: every job against every machine, afresh for each task.
+
+It has no sets, partitions, queues or memory of what was offered. It shares the pool's books and the ads.
+"""
+
+import math
+
+from kuntur.classad import Context
+from kuntur.scheduling.ads import job_ad, live_ad, running_ad
+
+
+def share_room(pool, now):
+    _hand_out(pool, now, lambda rank: True)
+    pool.machines.room.offered = 0
+
+
+def serve_favourites(pool, now):
+    ranks = {rank for job in _waiting(pool) for rank, _ in _places(pool, job, now) if rank > 0}
+    for highest in sorted(ranks, reverse=True):
+        _hand_out(pool, now, lambda rank, highest=highest: rank == highest)
+
+
+def _hand_out(pool, now, suits):
+    while True:
+        places = {
+            job: [each for rank, each in _places(pool, job, now) if suits(rank)] for job in _waiting(pool)
+        }
+        if not (able := [job for job in places if places[job]]):
+            return
+        job = _next_job(pool, able, now)
+        pool.start(job, min(places[job])[-1], now)
+
+
+def _waiting(pool):
+    return [
+        job
+        for job in pool.jobs
+        if job.wants_room and all(limit.taken + amount <= limit.most for limit, amount in job.takes)
+    ]
+
+
+def _places(pool, job, now):
+    """Each machine on which a task could start now, behind the key by which the best comes first."""
+    context, ad = Context(now - now % 60), job_ad(job)
+    for machine in pool.machines.by_name.values():
+        room = machine.free.less(machine.kept)
+        if machine.closure or not room.covers(job.requests) or not _allowed(job, machine, now):
+            continue
+        own = live_ad(machine, machine.sensed, context.now)
+        rank = machine.rank.number(own, ad, context) if machine.rank else 0
+        starting = {**own, **running_ad(context.now, context.now, rank), **job.submitter.ad()}
+        if (
+            job.requirements.holds(ad, own, context)
+            and machine.start.holds(own, ad, context)
+            and not (machine.preempt and machine.preempt.holds(starting, ad, context))
+        ):
+            failed_here = job.tasks.tries(job.tasks.next_idle()).failed_on == machine.name
+            liking = job.rank.number(ad, own, context)
+            yield rank, (failed_here, -rank, -liking, machine.preemptible, room, machine.slot, machine)
+
+
+def _allowed(job, machine, now):
+    node, needs = machine.node, job.needs
+    return (
+        needs.nodes.met_by(machine.name, node.labels)
+        and all(any(each.covers(taint) for each in needs.tolerations) for taint in node.taints)
+        and machine.terms.dedicated == (job.spec.dedicated_host or "")
+        and not machine.denied & job.carries
+        and job.owner.namespace not in machine.shunned_by
+        and machine.name not in job.avoided
+        and now + job.stay <= machine.usable_until
+    )
+
+
+def _next_job(pool, jobs, now):
+    """Down the groups, then the submitter, then the Workflow or job, then the step."""
+
+    def of_group(group):
+        used = group.allocated / group.quota if group.quota else math.inf
+        return used, 0 if group.quota else group.allocated, not group.name, group.served, group.serial
+
+    def of_submitter(submitter):
+        pool.accountant.settle(submitter.account, now)
+        effective = submitter.account.standing * submitter.factor
+        return submitter.allocated * effective, effective, submitter.served, submitter.serial
+
+    def of_work(work):
+        share = (work.allocated, work.served) if pool.policy.fair_share.job_order == "Share" else ()
+        return -work.priority, share, work.created, work.serial
+
+    def turn(job):
+        groups = [of_group(group) for group in reversed(job.submitter.group.path)]
+        return groups, of_submitter(job.submitter), of_work(job.flow or job), of_work(job)
+
+    return min(jobs, key=turn)
