@@ -2,6 +2,7 @@ import os
 import pty
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 import yaml
@@ -121,3 +122,21 @@ def test_watching_redraws_a_terminal_until_ctrl_c(site, kuntur):
         assert "\x1b[H" in read_until(screen, "3 held")
         watching.send_signal(signal.SIGINT)
         assert (watching.wait(30), watching.stderr.read()) == (130, b"")
+
+
+def test_watching_a_workflow_by_name_shows_its_steps_and_nothing_else(site, kuntur):
+    site.submit("other", suspend=True)
+    flow = workflow("flow", step("a", pod=template(0)), namespace=site.namespace)
+    site.cluster.create(url_of("workflows", site.namespace), flow)
+    with kuntur.start("q", "flow", "-w") as watching:
+        shown = read_until(watching.stdout, "flow/a")
+        site.add_nodes()
+        assert "other" not in shown + read_until(watching.stdout, "flow/a  Succeeded")
+
+
+def test_a_full_disk_is_one_line(kuntur):
+    with Path("/dev/full").open("w") as full, kuntur.start("q", "--totals", stdout=full) as listing:
+        assert (listing.stderr.read(), listing.wait(30)) == (
+            b"kuntur: [Errno 28] No space left on device\n",
+            1,
+        )

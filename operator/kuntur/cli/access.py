@@ -41,9 +41,7 @@ class Cluster:
         return path(plural, namespace if plural in _NAMESPACED else None, name, group=group)
 
     def url_of(self, body: Object) -> str:
-        return self.url(
-            f"{body['kind'].lower()}s", body["metadata"]["name"], body["metadata"].get("namespace")
-        )
+        return self.url(plural_of(body), body["metadata"]["name"], body["metadata"].get("namespace"))
 
     async def objects(self, plural: str, labels: str | None = None, name: str | None = None) -> list[Object]:
         return await self._list(self.client, plural, labels, name)
@@ -67,11 +65,17 @@ class Cluster:
         return found
 
 
+def plural_of(body: Object) -> str:
+    return f"{body['kind'].lower()}s"
+
+
 def selecting(labels: str | None = None, name: str | None = None) -> dict[str, str]:
     """A name that a user typed goes in a selector: in a path, an empty one would mean every object."""
+    if labels and not (labels.strip() and labels.isascii()):  # the server would get none, which selects all
+        raise UserError(f"{labels!r} is not a label selector; write it like study=walks")
     query = {"labelSelector": labels} if labels else {}
     if name is not None:
-        query["fieldSelector"] = "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
+        query["fieldSelector"] = "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", ascii(name)[1:-1])
     return query
 
 
@@ -116,6 +120,6 @@ def explain(error: ApiError, connection: Connection) -> str:
         return f"cannot reach the cluster at {connection.server}: {error}"
     if error.status == 401:
         return f"the cluster at {connection.server} does not accept your credentials; sign in again"
-    if error.status == 404 and not str(error).endswith('" not found'):
+    if error.status == 404 and not error.names_an_object:
         return f"Kuntur is not installed in the cluster at {connection.server}"
     return str(error)

@@ -28,7 +28,12 @@ def agent(
         ),
     ] = 10,
 ) -> None:
-    """Report this machine's keyboard, mouse and terminal activity and its load, for `ownerIdle`."""
+    """Report this machine's keyboard, mouse and terminal activity and its load, for `ownerIdle`.
+
+    \b
+    Examples:
+      kuntur agent --node desk-0 -n kuntur-system
+    """
     import asyncio
 
     from kuntur.agent.reporting import run

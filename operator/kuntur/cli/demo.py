@@ -4,7 +4,12 @@ from kuntur.sandbox import extra
 
 
 def demo() -> None:
-    """Watch a second batch, then a second user, get their share of a temporary sandbox."""
+    """Watch a second batch, then a second user, get their share of a temporary sandbox.
+
+    \b
+    Examples:
+      kuntur demo
+    """
     extra.require()
     from kuntur.sandbox import interrupts, tour
 

@@ -26,7 +26,13 @@ def evaluate(
     my: Annotated[str, typer.Option(metavar="AD", help=f"The MY ad. {_AD_HELP}")] = "",
     target: Annotated[str, typer.Option(metavar="AD", help=f"The TARGET ad. {_AD_HELP}")] = "",
 ) -> None:
-    """Evaluate ClassAd expressions and print their values, one a line."""
+    """Evaluate ClassAd expressions and print their values, one a line.
+
+    \b
+    Examples:
+      kuntur eval '2 * 1024'
+      kuntur eval 'Memory >= 4096' --target '[Memory = 8192]'
+    """
     from kuntur.classad import ERROR, Context, ExpressionError, compile_expression, format_value, pair_ads
 
     _refuse_mistyped_options(expressions)

@@ -3,33 +3,92 @@
 import os
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
-from kuntur.cli import agent, demo, evaluate, history, operator, q, sandbox, simulate, status, userprio, why
+from kuntur.cli import (
+    actions,
+    agent,
+    completion,
+    demo,
+    drain,
+    evaluate,
+    history,
+    logs,
+    operator,
+    q,
+    rerun,
+    sandbox,
+    simulate,
+    status,
+    submit,
+    userprio,
+    why,
+)
 from kuntur.cli.output import tell
 from kuntur.errors import UserError
 
+
+def _examples(*commands: str) -> str:
+    return "\b\nExamples:" + "".join(f"\n  kuntur {command}" for command in commands)
+
+
 app = typer.Typer(
-    help="Batch scheduling for Kubernetes, by matchmaking and fair share.",
+    context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(submit.submit)
 app.command()(q.q)
-app.command()(history.history)
-app.command()(history.usage)
 app.command()(why.why)
+app.command()(logs.logs)
+app.command()(actions.hold)
+app.command()(actions.release)
+app.command()(actions.rm)
+app.command(context_settings=actions.NEGATIVE_NUMBERS)(actions.priority)
+app.command()(rerun.rerun)
+app.command()(actions.resume)
+app.command(epilog=_examples("history sweep --index 8412", "history --jobs --from 7d"))(history.history)
+app.command(epilog=_examples("usage --from 30d --by group,user -o csv"))(history.usage)
 app.command()(status.status)
 app.command()(userprio.userprio)
+app.command()(drain.drain)
 app.command()(demo.demo)
-app.add_typer(sandbox.app, name="sandbox")
-app.command()(operator.operator)
+app.add_typer(sandbox.app, name="sandbox", epilog=_examples("sandbox up --nodes 100", "sandbox down"))
+app.command(epilog=_examples("operator -n kuntur-system"))(operator.operator)
 app.command()(agent.agent)
-app.command()(operator.cleanup)
-app.command()(operator.crds)
+app.command(epilog=_examples("cleanup --finalizers-only"))(operator.cleanup)
+app.command(epilog=_examples("crds | kubectl apply -f -"))(operator.crds)
 app.command()(simulate.simulate)
 app.command("eval", context_settings=evaluate.CONTEXT_SETTINGS)(evaluate.evaluate)
+app.command("__complete", hidden=True, context_settings=completion.VERBATIM)(completion.complete_for_kubectl)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"kuntur {version('kuntur')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Batch scheduling for Kubernetes, by matchmaking and fair share. It also runs as `kubectl kuntur`.
+
+    \b
+    Examples:
+      kuntur submit sweep.yaml --wait
+      kuntur q
+      kuntur logs sweep 8412
+      kuntur rerun sweep --failed --memory 8Gi
+    """
 
 
 def main() -> None:
@@ -38,10 +97,13 @@ def main() -> None:
             app(prog_name="kuntur")
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
         # Python flushes once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        if isinstance(error, BrokenPipeError):
+            sys.exit(128 + signal.SIGPIPE)
+        tell(error)
+        sys.exit(1)
     except UserError as error:
         for cause in error.args:
             tell(cause)

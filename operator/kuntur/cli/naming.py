@@ -16,8 +16,8 @@ _PREFIXES = {"kjob": "jobs", "kflow": "workflows"} | {
 def workflow_of(job: Object) -> str | None:
     """The Workflow that made this Job."""
     metadata = job["metadata"]
-    owned = any(owner["kind"] == "Workflow" for owner in metadata.get("ownerReferences", ()))
-    labels = metadata.get("labels", {})
+    owned = any(owner["kind"] == "Workflow" for owner in metadata.get("ownerReferences") or ())
+    labels = metadata.get("labels") or {}
     return labels.get(names.WORKFLOW_LABEL) if owned and names.STEP_LABEL in labels else None
 
 

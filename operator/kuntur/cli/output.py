@@ -36,9 +36,23 @@ def print_data(data: object, output: Format) -> None:
         # JSON may hold these control characters as they are, and a terminal would act on them.
         print(re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text))
     else:
-        import yaml
+        print(_as_yaml(data), end="")
 
-        print(yaml.dump(data, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True), end="")
+
+def _as_yaml(data: object) -> str:
+    import yaml
+
+    class Dumper(yaml.CSafeDumper):
+        def ignore_aliases(self, data: object) -> bool:
+            return True
+
+        def represent_str(self, data: str) -> yaml.ScalarNode:
+            # PyYAML leaves y and 1e3 bare, which kubectl would take for a boolean and a number.
+            style = "|" if "\n" in data else '"' if re.fullmatch(r"[yYnN]|[-+.0-9][-+.\w]*", data) else None
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+    Dumper.add_representer(str, Dumper.represent_str)
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True)
 
 
 def print_objects(objects: list[dict[str, object]], output: Format) -> None:
@@ -47,4 +61,5 @@ def print_objects(objects: list[dict[str, object]], output: Format) -> None:
 
 
 def tell(remark: object) -> None:
+    sys.stdout.flush()  # where both go to one file, they keep their order
     print(f"kuntur: {plain(remark)}", file=sys.stderr)

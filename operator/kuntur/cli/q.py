@@ -21,7 +21,7 @@ def q(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME]...",
+            metavar="NAME",
             autocompletion=complete_work,
             help="Only these: a Job with its recent failures, a Workflow with all its steps.",
         ),

@@ -4,20 +4,48 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 
-from kuntur.cli.access import Cluster, tidy
+from kuntur.api.names import WORKFLOW_LABEL
+from kuntur.cli.access import Cluster, plural_of, selecting, tidy
+from kuntur.cli.naming import workflow_of
 from kuntur.cli.output import tell
 from kuntur.kube.client import Object, Query
 from kuntur.kube.watch import Watch
 from kuntur.kube.watch import log as watch_log
 
 _CALM_SECONDS = 0.25
+_MOST_WATCHES = 8
+
+
+class Source(NamedTuple):
+    plural: str
+    query: Query
+    namespace: str | None = None
+
+
+def sources_of(work: Iterable[Object]) -> list[Source]:
+    """They cover these Jobs and Workflows with all their steps, and may cover more."""
+    sources = []
+    for body in work:
+        name, namespace = body["metadata"]["name"], body["metadata"]["namespace"]
+        sources.append(Source(plural_of(body), selecting(name=name), namespace))
+        if workflow := name if body["kind"] == "Workflow" else workflow_of(body):
+            sources.append(Source("jobs", selecting(f"{WORKFLOW_LABEL}={workflow}"), namespace))
+    if len(sources) <= _MOST_WATCHES:
+        return sources
+    return [
+        Source(plural, {}, space) for plural, space in {(each.plural, each.namespace) for each in sources}
+    ]
 
 
 class Mirror:
-    def __init__(self) -> None:
+    def __init__(self, *, keep_gone: bool) -> None:
         self.objects: dict[str, Object] = {}
         """By UID."""
+        self.gone: dict[str, Object] = {}
+        """With `keep_gone`, the last state of each object that has gone."""
+        self._keep_gone = keep_gone
         self._stirred = asyncio.Event()
 
     def note(self, body: Object) -> None:
@@ -25,7 +53,8 @@ class Mirror:
         self._stirred.set()
 
     def forget(self, uid: str) -> None:
-        self.objects.pop(uid, None)
+        if (last := self.objects.pop(uid, None)) and self._keep_gone:
+            self.gone[uid] = last
         self._stirred.set()
 
     async def changes(self) -> AsyncIterator[None]:
@@ -52,24 +81,25 @@ class _Outage(logging.Handler):
 
 @asynccontextmanager
 async def mirrored(
-    cluster: Cluster, sources: Iterable[tuple[str, Query]], *, whole: bool = False
+    cluster: Cluster, sources: Iterable[Source], *, whole: bool = False, keep_gone: bool = False
 ) -> AsyncIterator[Mirror]:
-    """For each plural and query, the objects or their summaries, listed and then kept up to date."""
-    mirror, outage, watches = Mirror(), _Outage(), []
+    """The objects or their summaries, listed and then kept up to date."""
+    mirror, outage, watches = Mirror(keep_gone=keep_gone), _Outage(), []
 
-    def watch_of(plural: str, query: Query) -> Watch:
+    def watch_of(url: str, plural: str, query: Query) -> Watch:
         return Watch(
             cluster.client if whole else cluster.brief,
-            cluster.url(plural),
+            url,
             changed=lambda body: mirror.note(tidy(body, plural)),
             gone=mirror.forget,
             query=query,
         )
 
-    for plural, query in sources:
+    for plural, query, namespace in sources:
+        url = cluster.url(plural, namespace=namespace)
         # A watch would outlast a refusal too, and this raises it.
-        await cluster.brief.get(cluster.url(plural), {**query, "limit": "1"})
-        watches.append(watch_of(plural, query))
+        await cluster.brief.get(url, {**query, "limit": "1"})
+        watches.append(watch_of(url, plural, query))
     watch_log.addHandler(outage)
     tasks = [asyncio.create_task(watch.run()) for watch in watches]
     try:

@@ -28,16 +28,20 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 class ApiError(Exception):
     """A request that failed. `status` is the HTTP status, or 0 when no reply came."""
 
-    def __init__(self, status: int, message: str, reason: str = "") -> None:
+    def __init__(self, status: int, message: str, reason: str = "", details: Object | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
+        self.causes: list[Object] = (details or {}).get("causes", [])
+        """Of an invalid object, each `field` and its `message`."""
+        self.names_an_object = "name" in (details or {})
+        """A 404 that names none is about the kind of resource itself."""
 
     @classmethod
     def from_reply(cls, status: int, body: bytes) -> ApiError:
         try:
             reply = orjson.loads(body)
-            return cls(status, reply["message"], reply.get("reason", ""))
+            return cls(status, reply["message"], reply.get("reason", ""), reply.get("details"))
         except (ValueError, KeyError, TypeError):  # a proxy answered, not the API server
             return cls(status, f"HTTP {status}: {body[:200].decode(errors='replace').strip()}")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kuntur.api.names import WORKFLOW_LABEL
-from kuntur.cli.access import Cluster, for_each, selecting, tidy
+from kuntur.cli.access import Cluster, for_each, plural_of, selecting, tidy
 from kuntur.cli.naming import WORK, matches, missing, name_of, workflow_of
 from kuntur.cli.output import Format, print_data, print_objects, tell
 from kuntur.cli.queue.rows import Row, add_up, build_rows, with_every_step
 from kuntur.cli.queue.view import View, details, totals
-from kuntur.cli.watching import mirrored
+from kuntur.cli.watching import Source, mirrored, sources_of
 from kuntur.errors import UserError
 from kuntur.kube.client import Object
 
@@ -72,8 +72,9 @@ async def show(cluster: Cluster, wanted: Filter, view: View) -> None:
 
 async def follow(cluster: Cluster, wanted: Filter, view: View) -> None:
     """On a terminal it redraws the page. Elsewhere it prints each row again when it changes."""
-    named = {_key(each) for each in await _named(cluster, wanted.names)}
-    sources = [(plural, selecting(wanted.labels)) for plural in WORK]
+    found = {_key(each): each for each in await _named(cluster, wanted.names)}
+    named = set(found)
+    sources = sources_of(found.values()) or [Source(plural, selecting(wanted.labels)) for plural in WORK]
     seen: dict[tuple[str, str], tuple[Row, object]] | None = None
     async with mirrored(cluster, sources, whole=bool(named) or wanted.needs_spec(view)) as mirror:
         async for _ in mirror.changes():
@@ -109,7 +110,7 @@ async def _named(cluster: Cluster, names: tuple[str, ...]) -> list[Object]:
 
 async def _whole(cluster: Cluster, summaries: list[Object]) -> list[Object]:
     bodies = await for_each(map(cluster.url_of, summaries), cluster.client.get)
-    return [tidy(body, f"{body['kind'].lower()}s") for body in bodies]
+    return [tidy(body, plural_of(body)) for body in bodies]
 
 
 def _key(body: Object) -> tuple[str, str]:

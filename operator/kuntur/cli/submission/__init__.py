@@ -1,0 +1,1 @@
+"""From files, or from an old Job, to objects in the cluster."""

@@ -1,0 +1,92 @@
+"""Asking the API server whether it would take each manifest, before any is sent in earnest."""
+
+import re
+from itertools import islice
+
+import orjson
+
+from kuntur.cli.access import Cluster, for_each, plural_of
+from kuntur.cli.submission.checking import templates_in
+from kuntur.cli.submission.drafts import Draft
+from kuntur.errors import UserError
+from kuntur.kube.client import ApiError, Object
+
+STRICT = {"fieldValidation": "Strict"}
+_TRIAL = {**STRICT, "dryRun": "All"}
+_MOST_TEMPLATES = 200
+"""Beyond these, it is left to the operator to hold a Job whose pod is refused."""
+
+
+def collection_of(cluster: Cluster, body: Object) -> str:
+    return cluster.url(plural_of(body), namespace=body["metadata"]["namespace"])
+
+
+async def rehearse(cluster: Cluster, drafts: list[Draft]) -> list[Draft]:
+    """Returns those to make, which are all but the ConfigMaps that exist with the same content."""
+    distinct, problems = _distinct(drafts)
+    verdicts = await for_each(distinct, lambda draft: _try(cluster, draft))
+    problems += [cause for causes in verdicts for cause in causes or ()]
+    templates: dict[bytes, tuple[Draft, str, Object]] = {}
+    for draft in distinct:
+        for field, template in templates_in(draft.body):
+            templates.setdefault(orjson.dumps(template["spec"]), (draft, field, template))
+    trials = islice(templates.values(), _MOST_TEMPLATES)
+    for causes in await for_each(trials, lambda trial: _try_pod(cluster, *trial)):
+        problems += causes
+    if problems:
+        raise UserError(*problems)
+    return [draft for draft, causes in zip(distinct, verdicts, strict=True) if causes is not None]
+
+
+def _distinct(drafts: list[Draft]) -> tuple[list[Draft], list[str]]:
+    first: dict[tuple[str, str, str], Draft] = {}
+    problems = []
+    for draft in drafts:
+        metadata = draft.body["metadata"]
+        earlier = first.setdefault((draft.body["kind"], metadata["namespace"], metadata["name"]), draft)
+        if earlier is not draft and (draft.is_work or not _same_content(draft.body, earlier.body)):
+            problems.append(draft.blame(f"metadata.name: an earlier one in {earlier.file} has it too"))
+    return list(first.values()), problems
+
+
+async def _try(cluster: Cluster, draft: Draft) -> list[str] | None:
+    """None if there is no need to make it."""
+    try:
+        await cluster.client.create(collection_of(cluster, draft.body), draft.body, _TRIAL)
+    except ApiError as error:
+        if error.status in (0, 401) or (error.status == 404 and not error.names_an_object):
+            raise
+        if error.reason != "AlreadyExists":
+            return _causes(draft, error)
+        if draft.is_work:
+            return [draft.blame("it exists already; remove it, or choose another --name", "metadata.name")]
+        if _same_content(await cluster.client.get(cluster.url_of(draft.body)), draft.body):
+            return None
+        return [draft.blame("it exists already, with other content", "metadata.name")]
+    return []
+
+
+async def _try_pod(cluster: Cluster, draft: Draft, field: str, template: Object) -> list[str]:
+    """A Job's template may hold anything, so only a pod shows a misspelt field."""
+    metadata = {"generateName": "kuntur-trial-", "namespace": draft.body["metadata"]["namespace"]}
+    spec = {**template["spec"], "restartPolicy": "Never"}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    try:
+        await cluster.client.create(collection_of(cluster, pod), pod, _TRIAL)
+    except ApiError as error:
+        # Other refusals, such as a full quota's, may pass or may not apply to the operator.
+        if error.status in (400, 422):
+            return _causes(draft, error, f"{field}.")
+    return []
+
+
+def _causes(draft: Draft, error: ApiError, prefix: str = "") -> list[str]:
+    causes = [f"{prefix}{each['field']}: {each['message']}" for each in error.causes if each.get("field")]
+    causes += [f"{prefix}{field}: unknown field" for field in re.findall('unknown field "(.*?)"', str(error))]
+    return [draft.blame(cause) for cause in causes] or [draft.blame(str(error), prefix)]
+
+
+def _same_content(one: Object, other: Object) -> bool:
+    return all(
+        (one.get(part) or None) == (other.get(part) or None) for part in ("data", "binaryData", "immutable")
+    )

@@ -1,0 +1,59 @@
+"""`kuntur submit`."""
+
+from typing import Annotated
+
+import typer
+
+from kuntur.cli.cluster import Context, Kubeconfig, Namespace, Target
+from kuntur.cli.output import Format, Output
+
+Wait = Annotated[
+    bool, typer.Option("--wait", help="Show progress until the end. The exit status is 3 after a failure.")
+]
+
+
+def submit(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE", help="Manifests, or HTCondor submit and DAG files; - is stdin."),
+    ],
+    image: Annotated[
+        str | None, typer.Option("--image", metavar="IMAGE", help="For HTCondor files that name none.")
+    ] = None,
+    volume: Annotated[
+        str | None,
+        typer.Option(metavar="PVC:PATH", help="For HTCondor files: a claim that stands for their folder."),
+    ] = None,
+    max_jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="For HTCondor files: as -maxjobs of a DAG.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Submit it under this name.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check and print the manifests. It needs no cluster.")
+    ] = False,
+    wait: Wait = False,
+    output: Output = Format.TABLE,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Submit Jobs and Workflows, all or none.
+
+    It fills in `user`, and names every mistake with its file and line before it makes anything.
+
+    \b
+    Examples:
+      kuntur submit sweep.yaml --wait
+      kuntur submit walk.sub --image python:3.13 --volume scratch:/work
+      kuntur submit big.dag --image busybox --max-jobs 2000 --dry-run
+    """
+    from kuntur.cli.submission.reading import Request, read_drafts
+    from kuntur.cli.submission.sending import print_drafts, send
+
+    drafts = read_drafts(files, Request(image, volume, max_jobs, name, namespace))
+    if dry_run:
+        print_drafts(drafts, output)
+    else:
+        Target(kubeconfig, context, namespace).run(lambda cluster: send(cluster, drafts, output, wait=wait))

@@ -1,0 +1,1 @@
+"""What `kuntur logs` shows."""
