@@ -168,10 +168,10 @@ def test_transferred_files_arrive_by_their_base_names_and_new_ones_go_back(shell
     desk = shell_desk
     for name in ("in/0/the data", "in/1/the data", "lib/a", "flat/b"):
         desk.write(name, f"{name};")
-    desk.write("work.sh", "#!/bin/sh\ncat 'the data' lib/a b >result\necho $1 >made-$1\nrm b\n")
+    desk.write("work.sh", "#!/bin/sh\ncat 'the data' ${0%/*}/lib/a b >result\necho $1 >made-$1\nrm b\n")
     result = desk.submit(
         "executable = work.sh\narguments = $(Process)\n"
-        "transfer_input_files = in/$(Process)/the data, lib, flat/\n"
+        "transfer_input_files = in/$(Process)/the data, work.sh, lib, flat/\n"
         'transfer_output_remaps = "result = out/$(Process).txt; absent = x"\nqueue 2',
         volume=desk.volume,
     )

@@ -34,6 +34,7 @@ def test_queue(desk, queue, tasks):
     result = desk.submit(f"""n = 2\narguments = "'$(Process):$(Step):$(ItemIndex):$(a):$(b)'"\n{queue}""")
 
     assert result.arguments == [[each] for each in tasks]
+    assert len(result.jobs) == 1
 
 
 def test_a_row_may_set_a_keyword(desk):

@@ -99,6 +99,7 @@ def test_a_bad_value_names_its_row_or_its_node(desk):
         ('arguments = "\'$(Process)"\nqueue 1000000', "not closed"),
         ("environment = KUNTUR_INDEX=1\nqueue", "is Kuntur's"),
         ("a = $(b)\nb = $(a)\narguments = $(a)\nqueue", "cycle: arguments → a → b → a"),
+        ('arguments = $EVAL("\\377")\nqueue', "is not UTF-8 text"),
         ("queue 1000001", "more than 1,000,000 tasks"),
         ("include : job.sub\nqueue", "cycle: job.sub → job.sub"),
         ("queue x from pipe", "not a plain file"),

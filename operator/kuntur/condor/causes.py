@@ -1,10 +1,12 @@
 """What an import has to tell: every cause for refusing it, and its warnings. A place is `file:line`."""
 
+from collections import Counter
 from typing import NoReturn
 
 from kuntur.errors import UserError
 
 MOST_CAUSES = 100
+_MOST_WARNINGS_A_LINE = 8
 _FREE_WORK = 100_000_000
 _WORK_EACH = 1500
 
@@ -20,6 +22,7 @@ class Causes:
     def __init__(self) -> None:
         self._refusals: dict[tuple[str, str], str] = {}
         self._warnings: dict[str, str] = {}
+        self._warned = Counter[str]()
         self._work_left = _FREE_WORK
 
     def refuse(self, place: str, cause: str, task: str = "") -> None:
@@ -30,8 +33,10 @@ class Causes:
             self._refusals[place, cause] = f" (for {task})" if task else ""
 
     def warn(self, place: str, cause: str) -> None:
-        if not self.enough_warnings:
-            self._warnings.setdefault(cause, place)
+        """A line that warns anew for each task is cut short."""
+        if cause not in self._warnings and self._warned[place] < _MOST_WARNINGS_A_LINE:
+            self._warnings[cause] = place
+            self._warned[place] += 1
 
     def stop(self, place: str, cause: str) -> NoReturn:
         """For a limit past which reading on would take too long."""
@@ -57,14 +62,9 @@ class Causes:
         return bool(self._refusals)
 
     @property
-    def enough_warnings(self) -> bool:
-        return len(self._warnings) >= MOST_CAUSES
-
-    @property
     def warnings(self) -> list[str]:
-        return [
-            f"{place}: {cause}" for cause, place in sorted(self._warnings.items(), key=lambda w: _order(w[1]))
-        ]
+        found = sorted(self._warnings.items(), key=lambda each: _order(each[1]))
+        return [f"{place}: {cause}" for cause, place in found]
 
     def _lines(self) -> list[str]:
         found = sorted(self._refusals.items(), key=lambda each: _order(each[0][0]))

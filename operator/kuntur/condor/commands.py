@@ -16,8 +16,8 @@ from kuntur.condor.programs import SHELL
 # `command -p` finds the system's tools whatever PATH the task sets.
 _COPY = """\
 condor_copy() {
-  if [ -d "$1" ]; then command -p mkdir -p "$2" && command -p cp -RL "$1/." "$2"
-  else command -p mkdir -p "${2%/*}/" && command -p cp "$1" "$2"; fi
+  if [ -d "$1" ]; then command -p mkdir -p "$2" && command -p cp -fRL "$1/." "$2"
+  else command -p mkdir -p "${2%/*}/" && command -p cp -f "$1" "$2"; fi
 }
 condor_home=$PWD"""
 _FETCH = """\

@@ -40,7 +40,7 @@ _REFUSED = {
 _WARNED = ("DOT", "CONFIG", "NODE_STATUS_FILE", "JOBSTATE_LOG", "SET_JOB_ATTR", "ENV", "SAVE_POINT_FILE")
 COMMANDS = (*_USAGE, *_REFUSED, *_WARNED)
 
-_VARIABLE = re.compile(r'\s*(\+?[\w.]+)\s*=\s*"((?:[^"\\]|\\.)*)"', re.A)
+_VARIABLE = re.compile(r'\s*(\+?[\w.]+)\s*=\s*"([^"\\]*(?:\\.[^"\\]*)*)"', re.A)
 _PLACEMENT = re.compile(r"(prepend|append)\s+(?!=)", re.I)
 _WORD = re.compile(r'"[^"]*"|\S+')
 _NODE_WORK = 50
@@ -214,7 +214,7 @@ class _Scope:
             for node in self._named(_exactly(1, line.text)[0], line.place):
                 node.kind = "done"
         else:
-            if command == "RETRY" and re.search(r"\sunless-exit\b", line.text, re.I):
+            if command == "RETRY" and "unless-exit" in line.text.lower().split():
                 raise Refusal(line.place, "UNLESS-EXIT is not supported: use max_retries and retry_until")
             name, value = _exactly(2, line.text)
             for node in self._named(name, line.place):

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from kuntur.condor.causes import Refusal, shown
@@ -34,6 +35,10 @@ class Description:
     path: Path
     place: str
     statements: Sequence[Statement]
+
+    @cached_property
+    def queues(self) -> int:
+        return sum(isinstance(each, Queue) for each in self.statements)
 
 
 @dataclass(slots=True)
@@ -77,12 +82,14 @@ class Player:
         branches: list[_Branch] = []
         for statement in statements:
             try:
-                if isinstance(statement, Directive) and statement.word in ("if", "elif", "else", "endif"):
+                active = not branches or branches[-1].active
+                if isinstance(statement, Assignment):
+                    if active:
+                        define(self.table, statement.name, statement.line)
+                elif isinstance(statement, Directive) and statement.word in ("if", "elif", "else", "endif"):
                     self._branch(statement, branches)
-                elif branches and not branches[-1].active:
+                elif not active:
                     continue
-                elif isinstance(statement, Assignment):
-                    define(self.table, *statement)
                 elif isinstance(statement, Queue):
                     yield statement
                 else:

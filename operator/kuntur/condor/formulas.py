@@ -29,7 +29,7 @@ def integer(expression: str, width: int = 0) -> str:
     if "$" in "".join(pieces[::2]):
         raise NeedsValue
     pieces[1::2] = [re.sub(r"^\$\((\(.*\))\)$", r"\1", _source(each)) for each in pieces[1::2]]
-    spaced = "".join(f"{token} " for token in re.findall(r"\$?\w+|\S", "".join(pieces)))
+    spaced = "".join(f"{token} " for token in re.findall(r"\$?\w+|\S", " ".join(pieces)))
     if not _ARITHMETIC.fullmatch(spaced):
         raise NeedsValue
     try:

@@ -30,7 +30,7 @@ class Imported:
 
 def is_condor(text: str) -> bool:
     text = text.removeprefix("\ufeff").replace("\r", "\n")
-    return not _MANIFEST.match(_first_line(text)) and (bool(_SUBMIT_LINE.search(text)) or _is_dag(text))
+    return not _MANIFEST.match(_first_line(text)) and (_is_dag(text) or bool(_SUBMIT_LINE.search(text)))
 
 
 def import_file(path: Path, options: Options) -> Imported:

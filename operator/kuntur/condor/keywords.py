@@ -94,6 +94,7 @@ _ALIASES = {
     **_each("my.singularityimage my.apptainerimage", "container_image"),
     **_each("my.requirements", "requirements"),
     **_each("my.rank", "rank"),
+    **_each("my.sendcredential", "send_credential"),
 }
 _KEYWORDS = frozenset(KEYWORDS)
 

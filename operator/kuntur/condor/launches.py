@@ -75,9 +75,14 @@ def read_launch(reading: Reading, settings: Settings, program: Program, folder: 
     if not program.words:
         known("".join((*arguments, *environment.values(), files.folder)))
     streams = settings.read("input", files.input, ""), files.stream("output"), files.stream("error")
-    return Launch(
-        arguments, not program.words, program.script, environment, files.folder, *streams, files.transfer()
-    )
+    if (transfer := files.transfer()) and program.script:
+        # It joins its inputs, as scripts that look beside themselves expect.
+        mounted, copy = program.words[-1], f"./{program.script.name}"
+        pairs = zip(transfer.inputs[::2], transfer.inputs[1::2], strict=True)
+        others = (word for pair in pairs if pair[1] != copy for word in pair)
+        transfer = transfer._replace(inputs=(mounted, copy, *others))
+        arguments = (*program.words[:-1], copy, *arguments[len(program.words) :])
+    return Launch(arguments, not program.words, program.script, environment, files.folder, *streams, transfer)
 
 
 def _environment(text: str) -> dict[str, str]:

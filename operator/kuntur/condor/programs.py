@@ -1,5 +1,6 @@
 """Where a task finds its executable: in a ConfigMap, on the volume, or in the image."""
 
+import posixpath
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -52,14 +53,14 @@ class Programs:
             if settings.read("transfer_executable", boolean, not in_image) and not path.startswith(_SYSTEM):
                 self._found[key] = self._transferred(settings, path, folder, in_container)
             else:
-                self._found[key] = Program((self._shared(path, folder, in_container) or path,))
+                self._found[key] = Program((self._shared(path, folder, search=True) or path,))
         return self._found[key]
 
-    def _shared(self, path: str, folder: str, in_container: bool) -> str | None:
-        """A bare name that is no file here is left to the image's PATH."""
-        if in_container and "/" not in path and not is_file(self._reading.folder / folder / path):
+    def _shared(self, path: str, folder: str, *, search: bool) -> str | None:
+        """With `search`, a bare name that is no file here is left to the image's PATH."""
+        if search and "/" not in path and not is_file(self._reading.folder / folder / path):
             return None
-        return self._reading.on_volume(f"{self._reading.home}/{folder}", path)
+        return self._reading.on_volume(self._reading.home, posixpath.join(folder, path))
 
     def _transferred(self, settings: Settings, path: str, folder: str, in_container: bool) -> Program:
         local = self._reading.folder / folder / path
@@ -68,7 +69,7 @@ class Programs:
         elif script := self._script(settings, local):
             interpreter = () if script.text.startswith("#!") else (SHELL,)
             return Program((*interpreter, f"{SCRIPT_FOLDER}/{script.name}"), script)
-        elif shared := self._shared(path, folder, in_container):
+        elif shared := self._shared(path, folder, search=in_container):
             settings.warn(
                 "executable", f"{path} is not a small script here, so tasks run {shared} on the volume"
             )

@@ -45,7 +45,7 @@ NO_ROWS = Rows(0, (), (), range(0))
 def read_rows(reading: Reading, queue: Queue, text: str, folder: Path) -> Rows:
     """`text` is what follows the word `queue`, expanded."""
     place = queue.line.place
-    if not (form := _FORM.search(text)):
+    if not (form := text and _FORM.search(text)):
         return Rows(_repeats(text, place), (), [Line("", place)], range(1))
     words, names = _WORD.findall(text[: form.start()]), list[str]()
     while words and _NAME.fullmatch(words[-1]):

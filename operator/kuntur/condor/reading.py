@@ -46,10 +46,14 @@ class Reading:
 
     def on_volume(self, folder: str, name: str) -> str | None:
         """Where tasks find a file, if they do. `folder` is one of theirs."""
-        path = posixpath.normpath(posixpath.join(folder, name))
-        if not _within(path, self._mount) and name.startswith("/") and _within(path, self._local):
-            path = self.home + path.removeprefix(self._local)
-        return path if self.options.volume and _within(path, self._mount) else None
+        if not self.options.volume:
+            return None
+        is_absolute = name.startswith("/")
+        if _within(path := posixpath.normpath(name if is_absolute else f"{folder}/{name}"), self._mount):
+            return path
+        return (
+            self.home + path.removeprefix(self._local) if is_absolute and _within(path, self._local) else None
+        )
 
 
 def _within(path: str, folder: str) -> bool:

@@ -19,6 +19,7 @@ from kuntur.condor.store import NODES_LABEL, Store, plain_name
 from kuntur.condor.tasks import Span
 
 _LONGEST_STEM = 56
+_MOST_NAMED = 20
 _INLINE_BYTES = 300 * 1024
 """Of all steps together."""
 
@@ -77,10 +78,12 @@ class Steps:
                 numbers[stem] += 1
                 step.name = f"{stem}-{numbers[stem] + 1}"
             taken.add(step.name)
-            if step.name != stem and not step.folded:
-                node = step.bundle.nodes[0]
-                what = "part of node" if len(self._of[step.bundle]) > 1 else "node"
-                self._reading.causes.warn(node.place, f"{what} {node.name} is step {step.name}")
+        for step in [each for each in self._steps if each.name != wanted[each] and not each.folded][
+            :_MOST_NAMED
+        ]:
+            node = step.bundle.nodes[0]
+            what = "part of node" if len(self._of[step.bundle]) > 1 else "node"
+            self._reading.causes.warn(node.place, f"{what} {node.name} is step {step.name}")
 
     def _templates(self, store: Store) -> dict[str, dict[str, Any]]:
         """Steps of one submit file, shape and form share a template, which keeps a long DAG small."""

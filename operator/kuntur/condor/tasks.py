@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kuntur.api.job import MOST_TASKS
 from kuntur.api.names import INDEX_VARIABLE
 from kuntur.condor import formulas
-from kuntur.condor.causes import Refusal
+from kuntur.condor.causes import MOST_CAUSES, Refusal
 from kuntur.condor.description import Description, Descriptions, Player
 from kuntur.condor.keywords import KEYWORDS, REFUSED, WARNED, Layout, layout_of
 from kuntur.condor.launches import Launch, read_launch
@@ -91,7 +91,8 @@ class Tasks:
                 causes.stop(last.place, f"this makes more than {MOST_TASKS:,} tasks")
             self._note_keywords(last)
             alike = submission.sharers * len(rows.chosen)
-            unfoldable = (alike == 1 and not size) or alike * rows.repeats > MOST_TASKS
+            lone = alike == 1 and not size and submission.description.queues <= 1
+            unfoldable = lone or alike * rows.repeats > MOST_TASKS
             at_once = rows.repeats >= (2 if unfoldable else _MANY_REPEATS)
             for row in rows.chosen:
                 spans += self._row(last, row, size, at_once)
@@ -107,13 +108,11 @@ class Tasks:
         return spans
 
     def warn_of_unknown_keywords(self) -> None:
-        for name, place in self._unknown.items():
-            if name not in self._reading.mentioned and not self._reading.causes.enough_warnings:
-                near = difflib.get_close_matches(name, KEYWORDS, 1, 0.8)
-                hint = f"; did you mean {near[0]}?" if near else ""
-                self._reading.causes.warn(
-                    place, f"{name} is ignored: it is no keyword, and no macro in use{hint}"
-                )
+        for name in [each for each in self._unknown if each not in self._reading.mentioned][:MOST_CAUSES]:
+            near = difflib.get_close_matches(name, KEYWORDS, 1, 0.8)
+            hint = f"; did you mean {near[0]}?" if near else ""
+            cause = f"{name} is ignored: it is no keyword, and no macro in use{hint}"
+            self._reading.causes.warn(self._unknown[name], cause)
 
     def _next_cluster(self, given: dict[str, str]) -> None:
         given["cluster"] = given["clusterid"] = str(self._cluster)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from kuntur.classad import Ad, Context, ExpressionError, Value, compile_expression
 from kuntur.condor.causes import shown
+from kuntur.condor.files import is_text
 from kuntur.condor.formulas import known
 
 BOOLEANS = {"true": True, "yes": True, "t": True, "false": False, "no": False, "f": False}
@@ -17,9 +18,12 @@ def evaluate(text: str, ad: Ad | None = None) -> Value:
     if re.fullmatch(r"[-+]?[0-9]{1,18}", text):  # ClassAds take no leading zeros, and HTCondor does here
         return int(text)
     try:
-        return compile_expression(known(text)).evaluate(ad or {}, {}, Context(0))
+        value = compile_expression(known(text)).evaluate(ad or {}, {}, Context(0))
     except ExpressionError as error:
         raise ValueError(f"{shown(text)} is not an expression: {error}") from None
+    if isinstance(value, str) and not is_text(value):
+        raise ValueError(f"{shown(text)} is not UTF-8 text")
+    return value
 
 
 def number(text: str, ad: Ad | None = None) -> float:

@@ -6,8 +6,8 @@ from kuntur.condor.causes import shown
 from kuntur.condor.formulas import known
 
 _PLAIN_WORD = re.compile(r"[^ \t\n]+")
-_WORD = re.compile(r"(?:'[^']*'|[^ \t\n'])+")
-_QUOTED = re.compile(r"'((?:[^']|'')*)'")
+_WORD = re.compile(r"(?:'[^']*'|[^ \t\n']++)+")
+_QUOTED = re.compile(r"'((?:[^']++|'')*)'")
 
 
 def split_arguments(text: str) -> list[str]:
@@ -36,8 +36,10 @@ def _split_quoted(text: str) -> list[str]:
         raise ValueError('a value that starts with a double quote must end with one; write "" for one inside')
     if inner.count("'") % 2:
         raise ValueError("a single quote is not closed; write '' for one inside single quotes")
-    words = _WORD.findall(inner.replace('""', '"'))
-    return [
-        _QUOTED.sub(lambda match: match[1].replace("''", "'"), word) if "'" in word else word
-        for word in words
-    ]
+    return [_unquoted(word) if "'" in word else word for word in _WORD.findall(inner.replace('""', '"'))]
+
+
+def _unquoted(word: str) -> str:
+    if "''" not in word:
+        return word.replace("'", "")
+    return _QUOTED.sub(lambda match: match[1].replace("''", "'"), word)
