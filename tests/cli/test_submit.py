@@ -221,7 +221,9 @@ def test_imported_config_maps_go_with_their_last_user(site, kuntur, tmp_path, mo
         """Larger than kubectl apply could take."""
         items = config_map("items", {"items": (json.dumps({"X": "x" * 1000}) + "\n") * 500})
         array = job(options.name, itemsFrom=[{"name": "items"}], suspend=True)
-        return Imported(list(yaml.safe_load_all(text(items, array))), ["log is dropped"])
+        return Imported(
+            list(yaml.safe_load_all(text(items, config_map("for-people", {}), array))), ["log is dropped"]
+        )
 
     monkeypatch.setattr(reading, "import_file", imported)
     (file := tmp_path / "walk.sub").write_text(WALK)

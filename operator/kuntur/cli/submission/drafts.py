@@ -15,8 +15,8 @@ class Draft:
     file: str = ""
     outline: Callable[[], yaml.Node] | None = None
     """Its YAML with the lines, which is parsed only for a mistake."""
-    owned: bool = False
-    """A ConfigMap that is to go with the last Job or Workflow that uses it."""
+    owns: frozenset[str] = frozenset()
+    """ConfigMaps that are to last as long as this Job or Workflow, or as another of their owners."""
 
     @property
     def is_work(self) -> bool:

@@ -48,13 +48,13 @@ async def run_again(
     draft = Draft(build_job(old, changes.name or await _free_name(cluster, old), changes))
     if problems := list(problems_in(draft.body)):
         raise UserError(*problems)
-    sharing = await _owned_config_maps(cluster, draft.body)
+    draft.owns = await _owned_config_maps(cluster, draft.body)
     if workflow := workflow_of(old):
         tell(f"the Workflow will not learn of this Job; to go on with it, use kuntur resume {workflow}")
     if dry_run:
         print_drafts([draft], output)
     else:
-        await send(cluster, [draft], output, wait=wait, sharing=sharing)
+        await send(cluster, [draft], output, wait=wait)
 
 
 def build_job(old: Object, name: str, changes: Changes) -> Object:

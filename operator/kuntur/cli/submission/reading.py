@@ -13,7 +13,7 @@ import yaml
 
 from kuntur.cli.output import tell
 from kuntur.cli.submission.checking import problems_in
-from kuntur.cli.submission.drafts import Draft, child
+from kuntur.cli.submission.drafts import Draft, child, config_maps_in
 from kuntur.condor import Options, Volume, import_file, is_condor
 from kuntur.errors import UserError
 from kuntur.simulator.documents import Document, read_documents
@@ -79,7 +79,16 @@ def _imported(file: str, options: Options) -> list[Draft]:
     imported = import_file(Path(file), options)
     for warning in imported.warnings:
         tell(f"warning: {warning}")
-    return [Draft(body, file, owned=body["kind"] == "ConfigMap") for body in imported.manifests]
+    drafts = [Draft(body, file) for body in imported.manifests]
+    made = frozenset(draft.body["metadata"]["name"] for draft in drafts if not draft.is_work)
+    work = [
+        (draft, made.intersection(config_maps_in(draft.body["spec"]))) for draft in drafts if draft.is_work
+    ]
+    # Some are only for people to read, such as the index of a DAG's nodes.
+    unused = made.difference(*(used for _, used in work))
+    for draft, used in work:
+        draft.owns = used | unused
+    return drafts
 
 
 def _written(file: str, content: bytes, name: str | None) -> list[Draft]:

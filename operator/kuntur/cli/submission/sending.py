@@ -9,7 +9,7 @@ from kuntur.api.job import JobSpec
 from kuntur.api.names import API_VERSION
 from kuntur.cli.access import Cluster, explain, for_each, plural_of, tidy
 from kuntur.cli.output import Format, print_data, print_objects, tell
-from kuntur.cli.submission.drafts import Draft, config_maps_in
+from kuntur.cli.submission.drafts import Draft
 from kuntur.cli.submission.rehearsal import STRICT, collection_of, rehearse
 from kuntur.cli.submission.waiting import await_ends
 from kuntur.cli.tables import counted
@@ -27,15 +27,7 @@ def print_drafts(drafts: list[Draft], output: Format) -> None:
         print_data(draft.body, Format.YAML)
 
 
-async def send(
-    cluster: Cluster,
-    drafts: list[Draft],
-    output: Format,
-    *,
-    wait: bool,
-    sharing: frozenset[str] = frozenset(),
-) -> None:
-    """`sharing` names further ConfigMaps that the new work is to own, beside their present owners."""
+async def send(cluster: Cluster, drafts: list[Draft], output: Format, *, wait: bool) -> None:
     user = await cluster.user()
     for draft in drafts:
         metadata = draft.body["metadata"]
@@ -43,12 +35,11 @@ async def send(
         if draft.is_work:
             draft.body["spec"]["user"] = draft.body["spec"].get("user") or user
     fresh = await rehearse(cluster, drafts)
-    owned = sharing | {draft.body["metadata"]["name"] for draft in drafts if draft.owned}
     async with AsyncExitStack() as stack:
         # From before it is made, since a short Job with ttlAfterFinished may be gone a moment later.
         sources = sources_of(draft.body for draft in fresh if draft.is_work)
         mirror = await stack.enter_async_context(mirrored(cluster, sources, keep_gone=True)) if wait else None
-        made = await _Transaction(cluster).commit(fresh, owned)
+        made = await _Transaction(cluster).commit(fresh)
         if output.is_data:
             print_objects(made, output)
         else:
@@ -63,17 +54,17 @@ class _Transaction:
         self._cluster = cluster
         self._creates: list[tuple[Object, asyncio.Task[Object]]] = []
 
-    async def commit(self, drafts: list[Draft], owned: frozenset[str]) -> list[Object]:
+    async def commit(self, drafts: list[Draft]) -> list[Object]:
         """Returns the Jobs and Workflows."""
         try:
             await for_each((draft for draft in drafts if not draft.is_work), self._create)
             # One by one, since the order of creation is the order in the queue.
-            made = [await self._create(draft) for draft in drafts if draft.is_work]
-            await self._hand_over(made, owned)
+            made = [(await self._create(draft), draft.owns) for draft in drafts if draft.is_work]
+            await self._hand_over(made)
         except BaseException:
             await self._undo()
             raise
-        return made
+        return [body for body, _ in made]
 
     async def _create(self, draft: Draft) -> Object:
         cluster, body = self._cluster, draft.body
@@ -85,12 +76,12 @@ class _Transaction:
         except ApiError as error:
             raise UserError(draft.blame(explain(error, cluster.client.connection))) from None
 
-    async def _hand_over(self, made: list[Object], owned: frozenset[str]) -> None:
+    async def _hand_over(self, made: list[tuple[Object, frozenset[str]]]) -> None:
         owners: dict[str, list[Object]] = defaultdict(list)
-        for body in made:
+        for body, owned in made:
             metadata = body["metadata"]
             owner = {"apiVersion": API_VERSION, "kind": body["kind"], "name": metadata["name"]}
-            for name in owned.intersection(config_maps_in(body["spec"])):
+            for name in owned:
                 url = self._cluster.url("configmaps", name, metadata["namespace"])
                 owners[url].append({**owner, "uid": metadata["uid"]})
         client = self._cluster.client
