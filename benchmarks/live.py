@@ -174,9 +174,10 @@ def many_jobs():
 
 
 def _worst_expression(n):
-    """8 KB that differs from job to job, and that has to be evaluated for each machine."""
-    terms = (f'regexp("^(a|{n}b{m})+$",Name)' for m in range(270))
-    return "||".join(terms)
+    """8 KB, of its own, and evaluated for each machine. Half are dearest to evaluate, and half to compile."""
+    if n % 2:
+        return "||".join(f'regexp("^(a|{n}b{m})+$",Name)' for m in range(260))
+    return "+".join("1" * 4000) + f"+size(Name)=={n}"
 
 
 def costly_tenant():

@@ -1,7 +1,7 @@
 """An expression that is compiled once and evaluated against many pairs of ads."""
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from kuntur.classad.compiler import compile_node, count_steps
 from kuntur.classad.context import Context, OverBudget
@@ -13,8 +13,9 @@ from kuntur.classad.signatures import Signer
 from kuntur.classad.syntax import ExpressionError
 from kuntur.classad.values import ERROR, Ad, Value, truth
 
-# The longest expressions take megabytes once compiled, and the cache outlives the jobs that brought them.
-_CACHED_EXPRESSIONS = 128
+# Compiled, a character can take 350 bytes and 10 microseconds.
+_SHORT = 256
+_STEPS_TO_COMPILE_A_CHARACTER = 10
 
 
 class Expression:
@@ -62,8 +63,40 @@ class Expression:
         """A key shared only by literal MY ads that give the same value for every TARGET, at this time."""
         return self._signer.sign(my, context)
 
+    def lean(self) -> "Expression":
+        """The same, for keeping in numbers: a long one holds no code, and is compiled again if need be."""
+        return self if len(self.text) <= _SHORT else _Lean(self)
 
-@functools.lru_cache(maxsize=_CACHED_EXPRESSIONS)
+    @property
+    def steps_to_load(self) -> int:
+        """What a run of evaluations may cost before the first."""
+        return 0
+
+
+class _Lean(Expression):
+    __slots__ = ()
+
+    def __init__(self, whole: Expression) -> None:
+        self.text, self.reads_time = whole.text, whole.reads_time
+        self.my_reads, self.target_reads = whole.my_reads, whole.target_reads
+
+    def evaluate(self, my: Ad, target: Ad, context: Context) -> Value:
+        return compile_expression(self.text).evaluate(my, target, context)
+
+    def signature(self, my: Ad, context: Context) -> Hashable:
+        return compile_expression(self.text).signature(my, context)
+
+    @property
+    def steps_to_load(self) -> int:
+        return _STEPS_TO_COMPILE_A_CHARACTER * len(self.text)
+
+
+def _cached(make: Callable[[str], Expression]) -> Callable[[str], Expression]:
+    short, long = functools.lru_cache(256)(make), functools.lru_cache(24)(make)
+    return functools.wraps(make)(lambda text: short(text) if len(text) <= _SHORT else long(text))
+
+
+@_cached
 def compile_expression(text: str) -> Expression:
     """Raise `ExpressionError` for bad syntax only. A bad call evaluates to error, as in HTCondor."""
     try:
@@ -72,7 +105,7 @@ def compile_expression(text: str) -> Expression:
         raise ExpressionError(1, "the expression is nested too deeply") from None
 
 
-@functools.lru_cache(maxsize=_CACHED_EXPRESSIONS)
+@_cached
 def check_expression(text: str) -> Expression:
     """Compile, and also refuse bad calls, bad literal patterns and text in single quotes."""
     expression = compile_expression(text)

@@ -1,8 +1,10 @@
 """Finding out whether the cluster takes a Job's pods, and what they ask for once it has."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
+from weakref import WeakValueDictionary
 
 import orjson
 
@@ -27,6 +29,7 @@ _QUOTA = "QuotaExceeded"
 _FOUND_BY_TRIAL = (IMAGE_TROUBLE, CONFIG_TROUBLE)
 _OTHER_STATUS_BYTES = 80 * 1024
 _REMEMBER_SECONDS = 10
+_DEAR_SECONDS = 0.003
 
 
 def refusal_in(error: ApiError) -> Wait | None:
@@ -52,6 +55,7 @@ class Admission:
         self._runtime = runtime
         self._recent: dict[tuple[str, bytes], tuple[Needs, bool]] = {}
         self._recent_until = 0.0
+        self._vetting = WeakValueDictionary[str, asyncio.Lock]()
 
     def check(self, record: JobRecord, delay: float = 0) -> None:
         lane = record.lane(PURPOSE)._replace(width=4)
@@ -92,6 +96,7 @@ class Admission:
 
     async def _check(self, record: JobRecord) -> None:
         job = record.job
+        await self._vet(job)
         if record.gone or job.finished_at is not None or job.flaw:
             return
         if job.needs is None:
@@ -106,6 +111,17 @@ class Admission:
             self.hold(record, job.refusal)  # the trial may be lost to something else, such as an eviction
         else:
             self._set(job, None)
+
+    async def _vet(self, job: Job) -> None:
+        """It blocks everything, so a namespace vets one job at a time, and then rests for as long."""
+        if job.is_vetted:
+            return
+        async with self._vetting.setdefault(job.owner.namespace, asyncio.Lock()):
+            began = time.monotonic()
+            self._runtime.pool.vet_job(job)
+            self._runtime.pool_changed.set()
+            if (spent := time.monotonic() - began) > _DEAR_SECONDS:
+                await asyncio.sleep(spent)
 
     async def _read_items(self, record: JobRecord) -> Wait | None:
         job, sources = record.job, record.job.spec.items_from

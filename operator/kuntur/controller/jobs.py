@@ -66,11 +66,11 @@ class Jobs:
             if record.item_count is not None:
                 with suppress(ValueError):  # admission reads the items again, and names the cause
                     pool.size_job(job, record.item_count)
-            pool.add_job(job, time.time())
+            pool.add_job(job, time.time(), vet=False)
             if job.finished_at is None:
                 self._admission.restore_hold(record)
         job.flaw = holds.invalid(problems) or job.flaw
-        if job.needs is None:
+        if job.needs is None or not job.is_vetted:
             self._admission.check(record)
         if job.finished_at is not None:
             self.statuses.report(record)
@@ -95,7 +95,7 @@ class Jobs:
         record.generation = body["metadata"]["generation"]
         if body.get("status", {}) == record.status:
             record.version = body["metadata"]["resourceVersion"]
-        self._runtime.pool.update_job(record.job, spec, time.time())
+        self._runtime.pool.update_job(record.job, spec, time.time(), vet=False)
         self.pods.writes.trim(record)
         return record
 

@@ -33,9 +33,8 @@ def whole_match(pool: Pool, job: Job, now: float) -> Match:
 
 def clauses(pool: Pool, job: Job, now: float) -> Iterator[tuple[str, MachineSet]]:
     """Each operand of the outermost `&&` of its requirements, with the machines that pass it."""
-    assert job.requirements is not None
-    for node in _operands(job.requirements.tree):
-        text = job.requirements.text[node.start : node.end]
+    for node in _operands(compile_expression(job.spec.requirements).tree):
+        text = job.spec.requirements[node.start : node.end]
         match = whole_match(pool, replace(job, requirements=compile_expression(text), match=None), now)
         yield " ".join(text.split()), match.tests.requirements.groups.get(True, 0)
 

@@ -127,6 +127,10 @@ class Job:
         return self.suspension or self.flaw or self.breach or self.refusal
 
     @property
+    def is_vetted(self) -> bool:
+        return self.flaw is not None or self.requirements is not None
+
+    @property
     def suspension(self) -> Wait | None:
         if self.spec.suspend:
             return SUSPENDED
@@ -157,6 +161,7 @@ class Job:
         return (
             self.submitter is not None
             and self.needs is not None
+            and self.requirements is not None
             and self.paused_until is None
             and not self.given_up
             and ((hold := self.hold) is None or (self.trial and hold is self.refusal))

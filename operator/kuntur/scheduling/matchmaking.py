@@ -159,6 +159,7 @@ class Matchmaker:
             lambda machine: read(expression, ad, self._views.ad(machine, ticks=ticking), self._context),
             lambda: self._views.alike_in(expression.target_reads),
             ticks=ticking,
+            steps_to_load=expression.steps_to_load,
         )
 
     def _selection(self, choice: NodeChoice) -> Verdicts[bool]:

@@ -75,11 +75,13 @@ class Verdicts(Partition[K]):
         likenesses: Callable[[], Iterable[Likeness]],
         *,
         ticks: bool = False,
+        steps_to_load: int = 0,
     ) -> None:
         super().__init__(machines, judge)
         self.ticks = ticks
         """Whether the time alone can change a verdict."""
         self._likenesses = likenesses
+        self._steps_to_load = steps_to_load
         self._best_first: list[MachineSet] | None = None
         self._asked: dict[Machine, K] = {}
 
@@ -106,6 +108,7 @@ class Verdicts(Partition[K]):
             self._groups[verdict] = self._groups.get(verdict, 0) | alike
             self._unsorted ^= alike
             context.steps += _STEPS_PER_GROUP + 2 * len(likenesses)
+        context.steps += self._steps_to_load
         return not self._unsorted
 
     def like(self, machine: Machine) -> MachineSet:

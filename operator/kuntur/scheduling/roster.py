@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from kuntur.scheduling.promises import Promises
 
 _NO_LIMIT = 2**31
+_VETTED = ("requirements", "rank", "attributes")
+"""The fields that can have a flaw, and can be edited."""
 
 
 class Roster:
@@ -104,7 +106,7 @@ class Roster:
             for job in self.jobs:
                 self._review(job)
 
-    def add_job(self, job: Job, now: float) -> None:
+    def add_job(self, job: Job, now: float, *, vet: bool = True) -> None:
         """Take in a job, which may have run before. It starts nothing until it is admitted."""
         job.serial, job.served = next(self._serial), (job.created, 0)
         if not job.spec.items_from:
@@ -113,18 +115,28 @@ class Roster:
         if job.finished_at is None:
             self.jobs[job] = None
             self._enrol(job, now)
-            self.update_job(job, job.spec, now)
+            self.update_job(job, job.spec, now, vet=vet)
 
-    def update_job(self, job: Job, spec: JobSpec, now: float) -> None:
-        job.spec = spec
+    def update_job(self, job: Job, spec: JobSpec, now: float, *, vet: bool = True) -> None:
+        """Expressions can be dear to compile. Without `vet`, a job with new ones waits for `vet_job`."""
+        known, job.spec = job.spec, spec
         if job in self.jobs:
-            job.flaw = holds.flaw(spec)
-            if job.flaw is None:
-                job.requirements, job.rank = map(compile_expression, (spec.requirements, spec.rank))
+            if job.flaw or any(getattr(spec, field) != getattr(known, field) for field in _VETTED):
+                job.flaw = job.requirements = job.rank = None
+            if vet:
+                self.vet_job(job)
             self._review(job)
             if job.suspension:
                 self.halted[job] = None
             self._conclude(job, now)
+
+    def vet_job(self, job: Job) -> None:
+        if job in self.jobs and not job.is_vetted:
+            job.flaw = holds.flaw(job.spec)
+            if job.flaw is None:
+                job.requirements = compile_expression(job.spec.requirements).lean()
+                job.rank = compile_expression(job.spec.rank).lean()
+            self.touch(job, fresh=True)
 
     def size_job(self, job: Job, size: int) -> None:
         """Say how many tasks the array has. Raises ValueError if `indexes` does not suit that."""

@@ -91,7 +91,7 @@ def _own_wait(job: Job) -> Wait | None:
     """Why a job that is not held asks for no room."""
     if job.submitter is None or job.given_up or job.hold:
         return None
-    if job.needs is None:
+    if job.needs is None or not job.is_vetted:
         return UNCHECKED
     if job.tasks.idle <= 0:
         return None
