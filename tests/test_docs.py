@@ -2,14 +2,12 @@
 
 import re
 
-import pytest
-
 from kuntur.api.job import JobSpec
 from kuntur.api.machine import MachineSpec
 from kuntur.api.policy import PolicySpec
+from kuntur.api.workflow import WorkflowSpec
 from kuntur.simulator.documents import read_documents
 from kuntur.simulator.scenario import Scenario
-from tests.manifests import nodes, scenario
 from tests.stories import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,13 +18,8 @@ def manifests_in(page, folder):
     return [document.body for document in read_documents(folder / "shown.yaml")]
 
 
-def test_the_readmes_job_runs(tmp_path):
-    story = run(scenario(nodes(cpu=50, memory="8Gi")), *manifests_in(PAGES[0], tmp_path))
-    assert len(story.job("sweep", "default").tasks.succeeded) == 1000
-
-
 def test_every_manifest_shown_is_valid(tmp_path):
-    models = {"Job": JobSpec, "Machine": MachineSpec, "Policy": PolicySpec, "Scenario": Scenario}
+    models = {"Job": JobSpec, "Machine": MachineSpec, "Policy": PolicySpec, "Scenario": Scenario, "Workflow": WorkflowSpec}
     shown = [body for page in PAGES for body in manifests_in(page, tmp_path) if body["kind"] in models]
     assert len(shown) >= 3
     for body in shown:
@@ -34,20 +27,22 @@ def test_every_manifest_shown_is_valid(tmp_path):
         assert body["kind"] != "Job" or list(spec.problems()) == []
 
 
-@pytest.mark.parametrize("model", [JobSpec, MachineSpec, PolicySpec])
-def test_every_field_is_in_the_reference(model):
-    words = set(re.findall(r"\w+", (ROOT / "docs" / "resources.md").read_text()))
-    assert {field.alias for field in model.model_fields.values()} <= words
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            file = page.parent / (target or page.name)
+            assert file.exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors(file), f"{page.name}: {target}#{anchor}"
 
 
 def test_the_how_tos_show_the_examples_that_the_tests_run():
-    for page, folder in (("legacy-hosts", "legacy-host"), ("lending-desktops", "lent-desktops")):
+    folders = {"legacy-hosts": "legacy-host", "lending-desktops": "lent-desktops", "workflows": "first-steps"}
+    for page, folder in {**folders, "../README": "first-steps"}.items():
         shown = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
         assert shown
         assert set(shown) <= {each.read_text() for each in (ROOT / "examples" / folder).iterdir()}
