@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-quick test-e2e lint crds
+.PHONY: demo test test-quick test-e2e bench lint crds
 
 demo: .venv/has-sandbox
 	$(BIN)/kuntur demo
@@ -15,6 +15,12 @@ test-quick: .venv/has-dev
 
 test-e2e: .venv/has-dev
 	$(BIN)/pytest tests/e2e
+
+bench: .venv/has-dev
+	$(BIN)/python -m benchmarks.core
+	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.importing
+	$(BIN)/python -m benchmarks.history
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

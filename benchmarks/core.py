@@ -5,6 +5,7 @@ import statistics
 import time
 
 from benchmarks.running import main, report
+from kuntur.cli.main import collect_less_often
 from kuntur.scheduling.machine import OwnerReport
 from kuntur.simulator.documents import Document
 from kuntur.simulator.manifests import parse_manifests
@@ -143,4 +144,5 @@ CASES = (
 )
 
 if __name__ == "__main__":
+    collect_less_often()
     main("benchmarks.core", CASES)

@@ -1,4 +1,4 @@
-"""Times the import of large HTCondor files. Run it as `.venv/bin/python benchmarks/importing.py [NODES]`."""
+"""Times the import of large HTCondor files. Run it as `python -m benchmarks.importing [NODES]`."""
 
 import resource
 import sys

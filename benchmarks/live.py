@@ -264,7 +264,7 @@ def start_up():
         ["eval", "1 + 1"],
         ["crds"],
         ["simulate", "examples/scenarios/big-task.yaml"],
-        ["submit", "--dry-run", "examples/demo/1-first-batch.yaml"],
+        ["submit", "--dry-run", "examples/first-steps/sweep.yaml"],
         ["submit", "--dry-run", "--image", "busybox", "examples/condor/count.sub"],
     ):
         report(f"kuntur {' '.join(arguments)}", command_seconds(*arguments), "s", 0.5)

@@ -19,7 +19,13 @@ def manifests_in(page, folder):
 
 
 def test_every_manifest_shown_is_valid(tmp_path):
-    models = {"Job": JobSpec, "Machine": MachineSpec, "Policy": PolicySpec, "Scenario": Scenario, "Workflow": WorkflowSpec}
+    models = {
+        "Job": JobSpec,
+        "Machine": MachineSpec,
+        "Policy": PolicySpec,
+        "Scenario": Scenario,
+        "Workflow": WorkflowSpec,
+    }
     shown = [body for page in PAGES for body in manifests_in(page, tmp_path) if body["kind"] in models]
     assert len(shown) >= 3
     for body in shown:

@@ -1,5 +1,6 @@
 """The `kuntur` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -91,7 +92,13 @@ def _options(
     """
 
 
+def collect_less_often() -> None:
+    """By default Python looks for cycles every 700 objects, which costs a tenth of a start and of a cycle."""
+    gc.set_threshold(20_000)
+
+
 def main() -> None:
+    collect_less_often()
     try:
         try:
             app(prog_name="kuntur")

@@ -49,11 +49,13 @@ def submit(
       kuntur submit walk.sub --image python:3.13 --volume scratch:/work
       kuntur submit big.dag --image busybox --max-jobs 2000 --dry-run
     """
+    from kuntur.cli.submission.drafts import print_drafts
     from kuntur.cli.submission.reading import Request, read_drafts
-    from kuntur.cli.submission.sending import print_drafts, send
 
     drafts = read_drafts(files, Request(image, volume, max_jobs, name, namespace))
     if dry_run:
         print_drafts(drafts, output)
     else:
+        from kuntur.cli.submission.sending import send
+
         Target(kubeconfig, context, namespace).run(lambda cluster: send(cluster, drafts, output, wait=wait))

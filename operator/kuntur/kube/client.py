@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import aiohttp
 import orjson
 
+from kuntur.kube import Object as Object
 from kuntur.kube.connection import Connection
 
-Object = dict[str, Any]
 Query = Mapping[str, str]
 
 REQUEST_TIMEOUT = 20.0

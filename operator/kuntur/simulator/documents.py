@@ -62,14 +62,19 @@ def read_files(paths: Iterable[Path]) -> list[Document]:
 
 def read_documents(path: Path) -> Iterator[Document]:
     try:
-        loader = _Loader(content := path.read_bytes())
+        return parse_documents(path.read_bytes(), str(path))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+
+
+def parse_documents(content: bytes, path: str) -> Iterator[Document]:
+    try:
+        loader = _Loader(content)
         while loader.check_node():
             node = loader.get_node()
             assert node is not None
             if (body := loader.construct_document(node)) is not None:
                 yield Document(f"{path}:{node.start_mark.line + 1}", body)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         # Quoted with escapes, a tab or a no-break space shows. The cause is often in the line before.

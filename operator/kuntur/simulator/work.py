@@ -7,7 +7,7 @@ from kuntur.api.emulation import Behaviour
 from kuntur.api.items import config_map_lines
 from kuntur.api.job import JobSpec
 from kuntur.api.pods import pod_needs
-from kuntur.api.template import requests_cpu, template_problems, with_host_toleration, with_one_cpu
+from kuntur.api.template import as_admitted, template_problems
 from kuntur.api.workflow import WorkflowSpec
 from kuntur.scheduling import holds
 from kuntur.scheduling.job import Job, Owner
@@ -86,5 +86,4 @@ class Work:
         except ValueError as error:
             self._pool.refuse_job(job, holds.bad_items(error))
             return
-        admitted = template if requests_cpu(template["spec"]) else with_one_cpu(template)
-        self._pool.admit_job(job, pod_needs(with_host_toleration(admitted, job.spec.dedicated_host)["spec"]))
+        self._pool.admit_job(job, pod_needs(as_admitted(template, job.spec.dedicated_host)["spec"]))

@@ -11,7 +11,7 @@ from kuntur.api.job import JobSpec
 from kuntur.api.names import API_VERSION
 from kuntur.api.plan import Plan
 from kuntur.api.workflow import WorkflowSpec
-from kuntur.kube.client import Object
+from kuntur.kube import Object
 
 _VERSIONS = {"Job": API_VERSION, "Workflow": API_VERSION, "ConfigMap": "v1"}
 # With these in place of faulty parts, the rest of a spec can still be checked.

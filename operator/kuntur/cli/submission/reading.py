@@ -2,7 +2,6 @@
 
 import secrets
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,7 +15,7 @@ from kuntur.cli.submission.checking import problems_in
 from kuntur.cli.submission.drafts import Draft, child, config_maps_in
 from kuntur.condor import Options, Volume, import_file, is_condor
 from kuntur.errors import UserError
-from kuntur.simulator.documents import Document, read_documents
+from kuntur.simulator.documents import parse_documents
 
 _STDIN = "<stdin>"
 _SET_BY_THE_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
@@ -56,7 +55,7 @@ def read_drafts(files: list[str], request: Request) -> list[Draft]:
                 drafts += _written(_STDIN if file == "-" else file, content, request.name)
         except UserError as error:
             problems += error.args
-    if not (any_imported or problems) and (request.image or request.volume or request.max_jobs):
+    if drafts and not (any_imported or problems) and (request.image or request.volume or request.max_jobs):
         problems.append("--image, --volume and --max-jobs are for HTCondor files; a manifest says it itself")
     problems += _problems(drafts, request.namespace)
     if not problems and not any(draft.is_work for draft in drafts):
@@ -100,7 +99,7 @@ def _written(file: str, content: bytes, name: str | None) -> list[Draft]:
         return outlines()[line]
 
     drafts: list[Draft] = []
-    for place, body in _documents(file, content):
+    for place, body in list(parse_documents(content, file)):
         line = int(place.rpartition(":")[2])
         try:
             drafts += _drafts(
@@ -115,17 +114,6 @@ def _written(file: str, content: bytes, name: str | None) -> list[Draft]:
             metadata = draft.body.get("metadata")
             draft.body["metadata"] = {**(metadata if isinstance(metadata, dict) else {}), "name": name}
     return drafts
-
-
-def _documents(file: str, content: bytes) -> list[Document]:
-    """The reader takes a path, and a pipe can be read only once."""
-    with tempfile.NamedTemporaryFile() as copy:
-        copy.write(content)
-        copy.flush()
-        try:
-            return list(read_documents(Path(copy.name)))
-        except UserError as error:
-            raise UserError(*(cause.replace(copy.name, file, 1) for cause in error.args)) from None
 
 
 def _drafts(body: object, file: str, outline: Callable[[], yaml.Node]) -> Iterator[Draft]:

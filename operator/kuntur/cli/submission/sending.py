@@ -8,7 +8,7 @@ from kuntur.api.indexes import IndexSet
 from kuntur.api.job import JobSpec
 from kuntur.api.names import API_VERSION
 from kuntur.cli.access import Cluster, explain, for_each, plural_of, tidy
-from kuntur.cli.output import Format, print_data, print_objects, tell
+from kuntur.cli.output import Format, print_objects, tell
 from kuntur.cli.submission.drafts import Draft
 from kuntur.cli.submission.rehearsal import STRICT, collection_of, rehearse
 from kuntur.cli.submission.waiting import await_ends
@@ -16,15 +16,6 @@ from kuntur.cli.tables import counted
 from kuntur.cli.watching import mirrored, sources_of
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object
-
-
-def print_drafts(drafts: list[Draft], output: Format) -> None:
-    if output is Format.JSON:
-        print_objects([draft.body for draft in drafts], output)
-        return
-    for draft in drafts:
-        print("---")
-        print_data(draft.body, Format.YAML)
 
 
 async def send(cluster: Cluster, drafts: list[Draft], output: Format, *, wait: bool) -> None:
