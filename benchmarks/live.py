@@ -44,7 +44,7 @@ def _native(namespace):
 
 
 def rate():
-    """Each way three times, in turns, on one control plane. The operator runs only for its own."""
+    """Each way three times, in turns, each on a fresh control plane. The operator runs only for its own."""
     ways = {
         "Kuntur": lambda site, space: site.cluster.apply(job("k", LONG, namespace=space, count=2000)),
         "a native Indexed Job": lambda site, space: site.cluster.apply(_native(space)),
@@ -53,21 +53,14 @@ def rate():
         ),
     }
     rates = {way: [] for way in ways}
-    with stage(500, cpu=4) as site:
-        for way in [*ways] * 3:
+    for way in [*ways] * 3:
+        with stage(500, cpu=4) as site, timed_pods(site) as pods:
             if way != "Kuntur":
                 site.operator.stop()
-            elif not site.operator.running():
-                site.start_operator()
-                settle(site)
-            space = site.add_namespace()
-            with timed_pods(site, space) as pods:
-                began = time.monotonic()
-                ways[way](site, space)
-                wait(lambda: len(pods["running"]) == 2000)
-                rates[way].append(2000 / (max(pods["bound"].values()) - began))
-            site.cluster.delete(path("namespaces", name=space))
-            wait(lambda space=space: site.cluster.get(path("namespaces", name=space)) is None, 1)
+            began = time.monotonic()
+            ways[way](site, site.namespace)
+            wait(lambda: len(pods["bound"]) == 2000)
+            rates[way].append(2000 / (max(pods["bound"].values()) - began))
     medians = {way: statistics.median(each) for way, each in rates.items()}
     for way, median in medians.items():
         report(
@@ -84,8 +77,8 @@ def campus():
         wait(lambda: len(pods["running"]) == 2000)
         settle(site)
         report(
-            "151,000 tasks, 2,000 running, 1,200 nodes: CPU at rest, over 2 minutes",
-            100 * busy(site, 120),
+            "151,000 tasks, 2,000 running, 1,200 nodes: CPU at rest, over 100 s",
+            100 * busy(site, 100),
             "%",
             3,
         )
@@ -108,7 +101,7 @@ def full_campus():
         site.submit("sweep", LONG, count=151_000)
         wait(lambda: len(pods["running"]) == 5500, 0.5)
         settle(site)
-        report("5,500 nodes, all busy: CPU at rest, over 2 minutes", 100 * busy(site, 120), "%")
+        report("5,500 nodes, all busy: CPU at rest, over 100 s", 100 * busy(site, 100), "%")
         peak, (pod, *_) = peak_megabytes(site), site.pods("sweep")
         site.operator.kill()
         began = time.monotonic()
@@ -162,7 +155,7 @@ def many_jobs():
         site.cluster.add_nodes("late", 1)
         site.finish(site.pods(phase="Running")[0])
         settle(site)
-        report("  CPU at rest, over 2 minutes", 100 * busy(site, 120), "%")
+        report("  CPU at rest, over 100 s", 100 * busy(site, 100), "%")
         peak = peak_megabytes(site)
         began = time.monotonic()
         site.restart_operator()

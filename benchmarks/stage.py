@@ -53,7 +53,7 @@ def busy(site, seconds):
 
 
 def settle(site):
-    wait(lambda: busy(site, 3) < 0.02)
+    wait(lambda: busy(site, 2.5) < 0.02)
 
 
 def peak_megabytes(site):

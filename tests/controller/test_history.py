@@ -7,9 +7,8 @@ from collections import Counter
 
 import pytest
 
-from kuntur.api.names import FINALIZER
+from kuntur.api.names import FINALIZER, SAVED_LABELS
 from kuntur.controller.backlog import PAGES
-from kuntur.controller.saved import SAVED_LABELS
 from kuntur.controller.status import url_of
 from kuntur.history.database import Database, DatabaseError
 from kuntur.history.queries import Filter, last_attempts, last_jobs

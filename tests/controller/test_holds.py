@@ -2,6 +2,7 @@
 
 import pytest
 
+from kuntur.controller.status import url_of
 from kuntur.kube.client import path
 from tests.cluster import eventually
 from tests.controller.site import FOREVER
@@ -118,3 +119,22 @@ def test_the_policy_holds_a_task_larger_than_its_ceiling_and_a_job_without_a_use
     site.set_policy()
     site.await_status("wide", phase="Succeeded")
     site.await_status("nameless", phase="Succeeded")
+
+
+def test_a_missing_image_holds_the_job_though_its_init_container_ran(site):
+    site.add_nodes(cpu=2)
+    first = [{"name": "prepare", "image": "busybox"}]
+    pod = template(0, container={"image": "registry.invalid/none"}, initContainers=first)
+
+    with site.cluster.witness(path("pods", site.namespace)) as seen:
+        site.submit("image", pod, count=2)
+        site.await_status("image", phase="Held", reason="ImageUnavailable", running=0)
+        phases = []
+        with site.cluster.witness(
+            url_of("jobs", site.namespace), changed=lambda job: phases.append(job["status"]["phase"])
+        ):
+            eventually(lambda: len(seen) == 3)
+            eventually(lambda: site.pods("image") == [])
+            site.await_status("image", running=0)
+
+    assert (set(phases), len(seen)) == ({"Held"}, 3)

@@ -6,6 +6,8 @@ API_VERSION = f"{GROUP}/{VERSION}"
 POLICY_NAME = "default"
 USUAL_NAMESPACE = "kuntur-system"
 LEADER_LEASE = "kuntur-leader"
+SAVED_LABELS = {"app.kubernetes.io/managed-by": "kuntur"}
+"""On each ConfigMap that holds the operator's state."""
 
 JOB_LABEL = f"{GROUP}/job"
 INDEX_LABEL = f"{GROUP}/index"

@@ -25,6 +25,9 @@ PURPOSE = "admission"
 STRICT = {"fieldValidation": "Strict"}
 """Without it the API server drops a misspelt field in silence."""
 
+CHECKED = {"fieldValidation": "Ignore"}
+"""For a pod whose template has passed the dry run. It saves the server a second look."""
+
 _QUOTA = "QuotaExceeded"
 _FOUND_BY_TRIAL = (IMAGE_TROUBLE, CONFIG_TROUBLE)
 _OTHER_STATUS_BYTES = 80 * 1024

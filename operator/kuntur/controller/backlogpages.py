@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import orjson
 
-from kuntur.controller.saved import SAVED_LABELS
+from kuntur.api.names import SAVED_LABELS
 from kuntur.kube.client import ApiError, Client, Object, path
 
 log = logging.getLogger(__name__)

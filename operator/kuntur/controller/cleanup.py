@@ -5,11 +5,10 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Collection
 from functools import partial
 
-from kuntur.api.names import DEDICATED_TAINT, FINALIZER, JOB_FINALIZERS, LEADER_LEASE
+from kuntur.api.names import DEDICATED_TAINT, FINALIZER, JOB_FINALIZERS, LEADER_LEASE, SAVED_LABELS
 from kuntur.api.reports import AGENT_LABEL, LEASES
 from kuntur.controller.finalizers import release_job, release_pod
 from kuntur.controller.nodes import set_own_taints
-from kuntur.controller.saved import SAVED_LABELS
 from kuntur.controller.status import url_of
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, Object, path

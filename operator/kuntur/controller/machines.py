@@ -14,13 +14,14 @@ from kuntur.api.names import API_VERSION, LIFT_QUARANTINE_ANNOTATION
 from kuntur.controller.machinestatus import build_status, read_bans
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import replace_status, url_of
-from kuntur.controller.writes import Lane
+from kuntur.controller.writes import STARTING, Lane
 from kuntur.kube.client import ApiError, Object
 from kuntur.scheduling.machine import Machine
 
 # Nothing waits for a Machine object, so their writes go one at a time and leave the server to the pods.
 _LANE = Lane("machines", width=1)
-_PAUSE = 0.02
+_PAUSE = 0.005
+_PAUSE_WHILE_PODS_START = 0.2
 _SETTLE_SECONDS = 2.0
 
 
@@ -101,7 +102,7 @@ class MachineObjects:
             if error.status not in (404, 409):
                 raise
             self.report(name)  # by then the watch has shown what changed
-        await asyncio.sleep(_PAUSE)
+        await asyncio.sleep(_PAUSE_WHILE_PODS_START if self._runtime.writes.backed_up(STARTING) else _PAUSE)
 
     async def _write_next(self, name: str, machine: Machine | None, stored: _Stored | None) -> bool:
         client, url = self._runtime.client, url_of("machines", name=name)

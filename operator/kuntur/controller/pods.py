@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 
-from kuntur.api.names import WORKFLOW_LABEL
 from kuntur.controller import podstate
 from kuntur.controller.admission import Admission
 from kuntur.controller.mounts import Mounts, is_being_set_up
@@ -94,7 +93,7 @@ class Pods:
         uid, name = pod["metadata"]["uid"], pod["metadata"]["name"]
         task = self._by_uid.get(uid)
         if task is None or task.state is None:
-            identity = _with_workflow(podstate.read_identity(pod), pod)
+            identity = podstate.read_identity(pod)
             if identity and self._found_at_start is not None:
                 self._found_at_start[uid] = name, identity, podstate.read_state(pod)
             elif identity:
@@ -184,9 +183,8 @@ class Pods:
             self._pool.began(attempt, state.running_since)
             if attempt.max_runtime is not None or attempt.machine.promises:
                 self._runtime.pool_changed.set()
-        if task.record and (
-            state.phase in ("Running", "Succeeded") or (state.ending and state.running_since)
-        ):
+        ran_and_ended = state.ending and state.ending.refusal is None and state.running_since
+        if task.record and (state.phase in ("Running", "Succeeded") or ran_and_ended):
             self._admission.pod_ran(task.record, task.despite)
         if ending := state.ending:
             if task.deleted_alive and ending.told_to_stop is None:
@@ -261,9 +259,3 @@ class Pods:
                     kept.pop(task, None)
             if task.attempt:
                 self._end(task, podstate.vanished(task.state))
-
-
-def _with_workflow(identity: Identity | None, pod: Object) -> Identity | None:
-    """Once its Job is gone, only the pod says which Workflow it ran for."""
-    workflow = pod["metadata"].get("labels", {}).get(WORKFLOW_LABEL)
-    return identity and replace(identity, owner=identity.owner._replace(workflow=workflow))

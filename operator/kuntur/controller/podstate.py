@@ -97,7 +97,14 @@ def read_identity(pod: Object) -> Identity | None:
         max_runtime = annotations.get(names.MAX_RUNTIME_ANNOTATION)
         return Identity(
             next((each["uid"] for each in owners if each["apiVersion"].startswith(f"{names.GROUP}/")), None),
-            Owner(metadata["namespace"], labels[names.JOB_LABEL], user, classes, group),
+            Owner(
+                metadata["namespace"],
+                labels[names.JOB_LABEL],
+                user,
+                classes,
+                group,
+                labels.get(names.WORKFLOW_LABEL),
+            ),
             int(labels[names.INDEX_LABEL]),
             int(annotations[names.ATTEMPT_ANNOTATION]),
             pod["spec"].get("nodeName") or annotations[names.MACHINE_ANNOTATION],

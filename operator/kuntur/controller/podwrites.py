@@ -7,7 +7,7 @@ from functools import partial
 
 from kuntur.api import names
 from kuntur.api.times import format_time
-from kuntur.controller.admission import STRICT, Admission, item_of, refusal_in
+from kuntur.controller.admission import CHECKED, Admission, item_of, refusal_in
 from kuntur.controller.finalizers import is_gone, release_pod
 from kuntur.controller.history import History
 from kuntur.controller.notices import annotations_for
@@ -25,7 +25,7 @@ from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import shorten
 from kuntur.controller.terms import Terms
-from kuntur.controller.writes import Lane
+from kuntur.controller.writes import STARTING, Lane
 from kuntur.kube.client import ApiError, Object, path
 from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.job import Wait
@@ -67,11 +67,13 @@ class PodWrites:
         self._not_made = not_made
 
     def reconcile(self, task: TaskPod, delay: float = 0) -> None:
-        if task.uid is None or task.attempt:
-            lane = Lane("stopping pods" if task.uid else "starting pods", task.namespace)
+        if task.uid is None:
+            lane = Lane(STARTING, task.namespace, width=32)
+        elif task.attempt:
+            lane = Lane("stopping pods", task.namespace)
         else:
             # Removing a pod takes two requests and making one takes one; finished pods must not pile up.
-            lane = Lane("removing pods", task.namespace, width=20)
+            lane = Lane("removing pods", task.namespace, width=48)
         self._runtime.writes.submit(lane, task, partial(self._reconcile, task), delay)
 
     def release(self, task: TaskPod) -> None:
@@ -135,7 +137,7 @@ class PodWrites:
         pod = build_pod(job, attempt, item_of(record, attempt.index), one_cpu=record.needs_one_cpu)
         task.sent = True
         try:
-            self._exists(task, await client.create(path("pods", task.namespace), pod, STRICT))
+            self._exists(task, await client.create(path("pods", task.namespace), pod, CHECKED))
         except ApiError as error:
             if (refusal := refusal_in(error)) is None:
                 raise
@@ -183,8 +185,9 @@ class PodWrites:
         if (rest := task.trouble_since + PATIENCE_SECONDS - time.monotonic()) > 0:
             self.reconcile(task, rest)
             return None
+        # A pod's init containers may run while it lacks the other images, so only the phase tells.
         pulled_elsewhere = trouble.kind == IMAGE_TROUBLE and any(
-            each.running_since is not None for each in record.job.tasks.live.values()
+            each.attempt and each.state and each.state.phase == "Running" for each in record.pods
         )
         if trouble.kind == UNSCHEDULABLE or pulled_elsewhere:
             return MACHINE_REFUSED, trouble.message

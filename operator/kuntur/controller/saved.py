@@ -5,21 +5,20 @@ from typing import TypeVar
 
 import orjson
 
+from kuntur.api.accounts import config_map_of
+from kuntur.api.names import SAVED_LABELS
 from kuntur.controller.runtime import Runtime
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object, path
 
 T = TypeVar("T")
 
-SAVED_LABELS = {"app.kubernetes.io/managed-by": "kuntur"}
-
 
 class Saved:
     def __init__(self, runtime: Runtime, subject: str, *, version: int) -> None:
         self._client = runtime.client
         self._namespace = runtime.namespace
-        self._name = f"kuntur-{subject}"
-        self._key = f"{subject}.json"
+        self._name, self._key = config_map_of(subject)
         self._version = version
 
     async def load(self, parse: Callable[[Object], T]) -> T | None:

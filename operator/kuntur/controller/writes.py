@@ -11,7 +11,9 @@ from kuntur.kube.client import ApiError
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 48
+STARTING = "starting pods"
+
+_AT_ONCE = 96
 _LONGEST_PAUSE = 15.0
 _CLOSE_SECONDS = 2.0
 
@@ -67,6 +69,10 @@ class Writes:
 
     def under_way(self, purpose: str) -> bool:
         return any(lane.purpose == purpose for lane in (*self._lanes, *self._busy))
+
+    def backed_up(self, purpose: str) -> bool:
+        """Whether some wait for their turn."""
+        return any(lane.purpose == purpose for lane in self._lanes)
 
     async def close(self) -> None:
         """Those under way get a moment to finish, so that none lands after a successor has begun."""

@@ -6,12 +6,12 @@ import time
 import orjson
 
 from kuntur.api.accounts import RESETS, SavedAccount, config_map_of
+from kuntur.api.names import SAVED_LABELS
 from kuntur.api.times import format_duration, parse_time
 from kuntur.cli.access import Cluster
 from kuntur.cli.output import Format, print_data
 from kuntur.cli.pool.saved import SavedState, read_accounts, read_saved
 from kuntur.cli.tables import plain, print_table
-from kuntur.controller.saved import SAVED_LABELS
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object, path
 from kuntur.scheduling.clauses import nearest

@@ -13,8 +13,8 @@ from kuntur.cli.access import Cluster
 from kuntur.cli.naming import find, title, workflow_of
 from kuntur.cli.output import Format, tell
 from kuntur.cli.submission.checking import problems_in
-from kuntur.cli.submission.drafts import Draft, config_maps_in
-from kuntur.cli.submission.sending import print_drafts, send
+from kuntur.cli.submission.drafts import Draft, config_maps_in, print_drafts
+from kuntur.cli.submission.sending import send
 from kuntur.errors import UserError
 from kuntur.kube.client import Object
 
