@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.running import main, report
 from benchmarks.stage import (
@@ -137,13 +138,14 @@ def _job_versions(site):
 def many_jobs():
     """Each node has one CPU that the 20,000 cannot use."""
     with stage(50, cpu=3) as site:
-        began = time.monotonic()
-        create_all(
-            site, (job(f"job-{n}", template("1d", cpu=2), namespace=site.namespace) for n in range(20_000))
+        jobs = (job(f"job-{n}", template("1d", cpu=2), namespace=site.namespace) for n in range(20_000))
+        began, creating = time.monotonic(), ThreadPoolExecutor().submit(create_all, site, jobs)
+        delays = _start_delays(
+            site, lambda: creating.done() and not creating.result() and site.status("job-19999")
         )
-        report("20,000 Job objects: creating them", time.monotonic() - began, "s")
-        delays = _start_delays(site, lambda: site.status("job-19999"))
-        report("  a new submitter's start while their statuses are written: the slowest", max(delays), "s", 2)
+        report("20,000 Job objects: until all are made and have a status", time.monotonic() - began, "s")
+        report("  a new submitter's start meanwhile: median", statistics.median(delays), "s", 2)
+        report("  the slowest", max(delays), "s", 2)
         settle(site)
         before = _job_versions(site)
         report(

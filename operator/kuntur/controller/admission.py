@@ -103,7 +103,7 @@ class Admission:
         if record.gone or job.finished_at is not None or job.flaw:
             return
         if job.needs is None:
-            await self._terms.reread_policy()  # it may have just given the namespace a data class
+            await self._terms.reread_policy(record.seen_at)  # it may have just given it a data class
         refusal = await self._read_items(record) or _too_large(record) or await self._dry_run(record)
         if refusal:
             record.refusals += 1
@@ -116,7 +116,7 @@ class Admission:
             self._set(job, None)
 
     async def _vet(self, job: Job) -> None:
-        """It blocks everything, so a namespace vets one job at a time, and then rests for as long."""
+        """It blocks everything, so a namespace vets one job at a time, and for a fifth of the time at most."""
         if job.is_vetted:
             return
         async with self._vetting.setdefault(job.owner.namespace, asyncio.Lock()):
@@ -124,7 +124,7 @@ class Admission:
             self._runtime.pool.vet_job(job)
             self._runtime.pool_changed.set()
             if (spent := time.monotonic() - began) > _DEAR_SECONDS:
-                await asyncio.sleep(spent)
+                await asyncio.sleep(4 * spent)
 
     async def _read_items(self, record: JobRecord) -> Wait | None:
         job, sources = record.job, record.job.spec.items_from

@@ -73,7 +73,21 @@ def _settings(pulse: int) -> kopf.OperatorSettings:
     # By default kopf gives up after a minute, and waits 21 s between tries. The health check decides here.
     settings.networking.error_backoffs = _Forever()
     settings.queueing.idle_timeout = 0.1
+    settings.persistence.diffbase_storage = _NoDiffs()
     return settings
+
+
+class _NoDiffs(kopf.DiffBaseStorage):
+    """kopf copies each object twice to find what has changed, even where no handler asks for that."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        raise NotImplementedError("only handlers of changes store anything, and there are none")
 
 
 class _Forever:

@@ -157,7 +157,9 @@ class Operator:
 
     async def _rest(self, until: float) -> None:
         # However dear the cycles are, watches and writes get at least half of the time.
-        await asyncio.sleep(max(0.005, time.monotonic() - self.looped_at))
+        # They get more beside a namespace whose expressions use up its steps in every cycle.
+        spent = time.monotonic() - self.looped_at
+        await asyncio.sleep(max(0.005, spent, min(3 * spent, 0.5) if self.runtime.pool.deferred else 0))
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(until - time.time(), self.runtime.pulse)):
                 await self.runtime.pool_changed.wait()

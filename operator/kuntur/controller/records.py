@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 
 from kuntur.controller.podstate import PodState, Trouble
@@ -32,6 +33,7 @@ class JobRecord:
     finalizers: frozenset[str] = frozenset()
 
     # Admission
+    seen_at: float = field(default_factory=time.monotonic)
     needs_one_cpu: bool = False
     item_lines: list[str] | None = None
     item_uids: list[str] | None = None

@@ -1,5 +1,7 @@
 """All that decides what a machine takes: its Node, its Machine, the Policy and its owner."""
 
+import time
+
 from kuntur.api.names import POLICY_NAME
 from kuntur.controller.census import Census
 from kuntur.controller.machines import MachineObjects
@@ -19,6 +21,7 @@ class Terms:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._policy_read_at = 0.0
         self._nodes = Nodes(runtime, self._changed)
         self.machines = MachineObjects(runtime, self._changed)
         self.policy = Policy(runtime, self.report_all)
@@ -32,14 +35,17 @@ class Terms:
         for name in self.machines.names():
             self._changed(name)
 
-    async def reread_policy(self) -> None:
-        if self._runtime.loaded.is_set():
+    async def reread_policy(self, since: float) -> None:
+        """Unless it has been read since then, as it has for most Jobs of a batch."""
+        if self._runtime.loaded.is_set() and self._policy_read_at < since:
+            asked_at = time.monotonic()
             await self.censuses["policies"].reread(POLICY_NAME)
+            self._policy_read_at = max(self._policy_read_at, asked_at)
 
     async def permit(self, job: Job, machine: Machine) -> bool:
         """Whether a pod that a cycle decided on may still be made."""
         if job.carries or machine.name in self._nodes.newcomers:
-            await self.reread_policy()
+            await self.reread_policy(time.monotonic())
             await self.censuses["machines"].reread(machine.name)
             self._nodes.newcomers.discard(machine.name)
         return not (machine.problem or machine.bars(job.carries)) and machine.serves(job.spec.dedicated_host)
