@@ -71,5 +71,5 @@ def test_the_how_tos(shell):
     assert said(walk(shell, "docs/workflows.md"), "kubectl get kjob").count("Succeeded") == 4
     assert "node-9 Claimed 1" in said(walk(shell, "docs/legacy-hosts.md"), "kuntur status")
     assert "render Succeeded" in said(walk(shell, "docs/lending-desktops.md"), "kuntur simulate")
-    walk(shell, "docs/importing.md", after=["kuntur sandbox down"])
+    assert "diamond" in said(walk(shell, "docs/importing.md", after=["kuntur sandbox down"]), "kuntur q")
     assert shell.processes() == []

@@ -1,6 +1,5 @@
 """Keeping each Workflow in step with its object and with its Jobs."""
 
-import logging
 import time
 from collections import defaultdict
 from functools import partial
@@ -22,8 +21,6 @@ from kuntur.scheduling import holds
 from kuntur.scheduling.job import Wait
 from kuntur.scheduling.steps import Run
 from kuntur.scheduling.workflow import Workflow
-
-log = logging.getLogger(__name__)
 
 _STAND_INS = {"steps": [{"name": "unreadable"}]}
 _LATE = Wait("Superseded", "its Workflow has had this run of the step already")

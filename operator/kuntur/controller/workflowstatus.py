@@ -134,7 +134,8 @@ class WorkflowStatuses:
         self._gone = gone
 
     def report(self, record: WorkflowRecord) -> None:
-        delay = 0 if record.workflow.finished_at else record.next_report - time.monotonic()
+        just_finished = record.workflow.finished_at and "completionTime" not in record.status
+        delay = 0 if just_finished else record.next_report - time.monotonic()
         self._runtime.writes.submit(record.lane("status"), record, partial(self._write, record), delay)
 
     async def _write(self, record: WorkflowRecord) -> None:
