@@ -50,7 +50,7 @@ groups:
         and look in `kubectl describe pod` for OOMKilled or a failed probe.
 
   - alert: KunturApiErrors
-    # The other codes are answers to a race or to a tenant's pod, and are normal.
+    # The other codes are answers to a race or to a user's pod, and are normal.
     expr: sum by (code) (rate(kuntur_api_errors_total{code=~"0|401|429|5.."}[5m])) > 0.05
     for: 10m
     labels: {severity: warning}

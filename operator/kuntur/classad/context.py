@@ -34,7 +34,7 @@ class Context:
         """Pay for work, where possible before doing it. A step is at most about a microsecond."""
         self.steps += steps
         if self.steps > self.last_step:
-            # Work that is refused is not done, so the tenant does not owe it.
+            # Work that is refused is not done, so it is not charged.
             self.steps = self.last_step
             raise OverBudget
 

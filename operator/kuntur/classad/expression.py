@@ -64,7 +64,7 @@ class Expression:
         return self._signer.sign(my, context)
 
     def lean(self) -> "Expression":
-        """The same, for keeping in numbers: a long one holds no code, and is compiled again if need be."""
+        """The same, but cheap to keep: a long one holds no tree or code, and is compiled when used."""
         return self if len(self.text) <= _SHORT else _Lean(self)
 
     @property

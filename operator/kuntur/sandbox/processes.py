@@ -58,7 +58,7 @@ class Processes:
         return child.wait() if child else None
 
     def stop_all(self) -> None:
-        """SIGKILL does no harm: only etcd has state, and it has synced that."""
+        """SIGKILL does no harm: etcd has synced its state, and SQLite rolls back what is half done."""
         self._folder.started.unlink(missing_ok=True)
         for name in self.names():
             self.stop(name)

@@ -39,7 +39,7 @@ spec:
   - name: {{ . }}Owners
     expression: variables.{{ . }}.?ownerReferences.orValue([]).filter(owner, owner.apiVersion.startsWith('kuntur.dev/'))
   {{- end }}
-  # True of the garbage collector, the uninstall hook and cluster administrators, and of no tenant.
+  # True of the garbage collector, the uninstall hook and cluster administrators, and of no namespace's editor.
   - name: mayLetGo
     expression: authorizer.group('').resource('pods').check('patch').allowed()
   validations:
