@@ -17,7 +17,6 @@ from benchmarks.stage import (
     wait,
 )
 from kuntur.controller.status import url_of
-from kuntur.kube.client import path
 from tests.faults.proxy import proxied
 from tests.manifests import job, template, workflow
 

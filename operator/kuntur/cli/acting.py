@@ -60,7 +60,7 @@ async def remove(cluster: Cluster, choice: Choice, output: Format) -> None:
 async def resume(cluster: Cluster, names: list[str], output: Format) -> None:
     found = await find_all(cluster, names, ("workflows",))
     flows = await for_each(map(cluster.url_of, found), cluster.client.get)
-    if sound := [flow for flow in flows if not flow.get("status", {}).get("failed")]:
+    if sound := [flow for flow in flows if not _has_failure(flow.get("status", {}))]:
         raise UserError(*(f"{title(flow)} has no failed step; to end a hold, use release" for flow in sound))
     # Going by the status, a second resume changes nothing until the operator has acted on the first.
     await _edit(
@@ -73,6 +73,11 @@ async def resume(cluster: Cluster, names: list[str], output: Format) -> None:
     for flow in flows:
         if flow["spec"].get("suspend"):
             tell(f"{title(flow)} is held, and goes on after kuntur release")
+
+
+def _has_failure(status: Object) -> bool:
+    """The count leaves out a failed step that was since taken out of the spec."""
+    return bool(status.get("failed")) or status.get("phase") == "Failed"
 
 
 async def _edit(

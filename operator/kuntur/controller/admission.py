@@ -116,7 +116,7 @@ class Admission:
             self._set(job, None)
 
     async def _vet(self, job: Job) -> None:
-        """It blocks everything, so a namespace vets one job at a time, and for a fifth of the time at most."""
+        """It blocks everything, so a namespace vets one job at a time, for at most a fifth of the time."""
         if job.is_vetted:
             return
         async with self._vetting.setdefault(job.owner.namespace, asyncio.Lock()):

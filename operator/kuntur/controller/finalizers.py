@@ -1,9 +1,12 @@
 """Removing our finalizers. An object that has gone, or whose name has passed to another, is no error."""
 
+import re
 from collections.abc import Collection
 
 from kuntur.api.names import FINALIZER
 from kuntur.kube.client import ApiError, Client
+
+_OTHER_UID = re.compile(r"metadata\.uid: |UID in (the )?precondition")
 
 
 async def release_pod(client: Client, url: str, uid: str) -> None:
@@ -29,4 +32,4 @@ async def release_job(client: Client, url: str, uid: str, finalizers: Collection
 
 
 def is_gone(error: ApiError) -> bool:
-    return error.status == 404 or (error.status in (409, 422) and "uid" in str(error).lower())
+    return error.status == 404 or (error.status in (409, 422) and bool(_OTHER_UID.search(str(error))))
