@@ -2,8 +2,9 @@
 
 import pytest
 
-from kuntur.api.names import API_VERSION
+from kuntur.api.names import API_VERSION, RUN_ANNOTATION, SOURCE_KEY
 from tests.chart.release import account
+from tests.cluster import eventually
 from tests.manifests import job, template
 
 pytestmark = pytest.mark.live
@@ -41,6 +42,22 @@ def test_user_is_the_creator_or_absent(release, team, build):
 
 def test_the_operator_makes_jobs_in_a_users_name(release, team):
     assert release.acting_as(account("operator")).try_create(job("a", namespace=team, user="ben")) == ""
+
+
+@pytest.mark.parametrize("key", [SOURCE_KEY, RUN_ANNOTATION])
+def test_an_editor_neither_makes_up_nor_changes_where_a_job_came_from(release, team, key):
+    ann, plain, marked = (
+        release.member("ann", team),
+        job("plain", namespace=team),
+        job("marked", namespace=team),
+    )
+    marked["metadata"]["annotations"] = {key: "old-queue"}
+    eventually(lambda: "are the operator's" in ann.try_create(marked))
+    assert release.acting_as(account("operator")).create(marked) == ann.create(plain) == ""
+
+    for each, value in ((plain, "old-queue"), (marked, "other"), (marked, None)):
+        assert "are the operator's" in ann.try_patch(each, {"metadata": {"annotations": {key: value}}})
+    assert ann.try_patch(marked, {"spec": {"suspend": True}}) == ""
 
 
 def test_no_step_or_template_names_another_user(release, team):

@@ -16,7 +16,6 @@ spec:
   - name: says-what-runs
     expression: >-
       oldObject == null ||
-      dyn(object.spec).?user != dyn(oldObject.spec).?user ||
       dyn(object.spec).?steps != dyn(oldObject.spec).?steps ||
       dyn(object.spec).?templates != dyn(oldObject.spec).?templates
   variables:

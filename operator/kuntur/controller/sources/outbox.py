@@ -58,7 +58,9 @@ class Outbox:
     def follow(self, job: JobRecord) -> None:
         if names.SOURCE_FINALIZER not in job.finalizers:
             return
-        source = job.notes.get(names.SOURCE_KEY, "")
+        if not (source := job.notes.get(names.SOURCE_KEY)):  # someone has copied the finalizer
+            self._submit(job, "finished")
+            return
         if names.UNTOLD_ANNOTATION in job.notes:
             self._add(source, _about(job, "accepted"), job)
         if job.gone or "completionTime" in job.status:
