@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from kuntur.classad import AdSource
 
 # Lets an expression such as -7/2 through, which would otherwise be refused as an unknown option.
-CONTEXT_SETTINGS = {"ignore_unknown_options": True}
+# With -h as an option, any of them that holds an h would ask for help.
+CONTEXT_SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 _AD_HELP = "A ClassAd literal, a JSON object, or a file that holds one."
 
