@@ -17,13 +17,11 @@ from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import MOST_BYTES
 from kuntur.controller.terms import Terms
-from kuntur.kube.client import ApiError, Client, Object, path
+from kuntur.kube.client import STRICT, ApiError, Client, Object, path
 from kuntur.scheduling import holds
 from kuntur.scheduling.job import Job, Wait
 
 PURPOSE = "admission"
-STRICT = {"fieldValidation": "Strict"}
-"""Without it the API server drops a misspelt field in silence."""
 
 CHECKED = {"fieldValidation": "Ignore"}
 """For a pod whose template has passed the dry run. It saves the server a second look."""

@@ -1,7 +1,8 @@
 """Removing our finalizers. An object that has gone, or whose name has passed to another, is no error."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from kuntur.api.names import FINALIZER
 from kuntur.kube.client import ApiError, Client
@@ -11,11 +12,8 @@ _OTHER_UID = re.compile(r"metadata\.uid: |UID in (the )?precondition")
 
 async def release_pod(client: Client, url: str, uid: str) -> None:
     metadata = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}
-    try:
+    with unless_gone():
         await client.patch(url, {"metadata": metadata}, "strategic")
-    except ApiError as error:
-        if not is_gone(error):
-            raise
 
 
 async def release_job(client: Client, url: str, uid: str, finalizers: Collection[str]) -> None:
@@ -24,11 +22,17 @@ async def release_job(client: Client, url: str, uid: str, finalizers: Collection
     held = metadata.get("finalizers", [])
     if metadata.get("uid") == uid and (others := [each for each in held if each not in finalizers]) != held:
         change = {"resourceVersion": metadata["resourceVersion"], "finalizers": others}
-        try:
+        with unless_gone():
             await client.patch(url, {"metadata": change})
-        except ApiError as error:
-            if not is_gone(error):
-                raise
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if not is_gone(error):
+            raise
 
 
 def is_gone(error: ApiError) -> bool:

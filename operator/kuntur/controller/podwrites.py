@@ -8,7 +8,7 @@ from functools import partial
 from kuntur.api import names
 from kuntur.api.times import format_time
 from kuntur.controller.admission import CHECKED, Admission, item_of, refusal_in
-from kuntur.controller.finalizers import is_gone, release_pod
+from kuntur.controller.finalizers import release_pod, unless_gone
 from kuntur.controller.history import History
 from kuntur.controller.notices import annotations_for
 from kuntur.controller.podspec import build_pod
@@ -106,7 +106,7 @@ class PodWrites:
         if task.uid is None:
             await self._create(task)
             return
-        try:
+        with unless_gone():
             if task.attempt and task.state:
                 await self._stop(task, await self._post_notice(task, task.attempt, task.state))
             await self._history.backlog.store(task.history_mark)
@@ -115,9 +115,6 @@ class PodWrites:
                 task.released = True
             if task.unwanted:
                 await self._delete(task)
-        except ApiError as error:
-            if not is_gone(error):
-                raise
 
     async def _create(self, task: TaskPod) -> None:
         client = self._runtime.client

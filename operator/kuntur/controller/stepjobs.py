@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from kuntur.api import names
-from kuntur.controller.admission import STRICT, refusal_in
+from kuntur.controller.admission import refusal_in
 from kuntur.controller.census import Census
 from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.status import url_of
 from kuntur.controller.workflowstatus import WorkflowRecord
-from kuntur.kube.client import ApiError, Object
+from kuntur.kube.client import STRICT, ApiError, Object
 from kuntur.scheduling.job import Wait
 from kuntur.scheduling.steps import Run
 from kuntur.scheduling.workflow import Workflow

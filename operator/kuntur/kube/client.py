@@ -17,6 +17,8 @@ Query = Mapping[str, str]
 
 REQUEST_TIMEOUT = 20.0
 PAGE_SIZE = 500
+STRICT = {"fieldValidation": "Strict"}
+"""Without it the API server drops a misspelt field in silence."""
 _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "merge": "application/merge-patch+json",

@@ -12,7 +12,7 @@ from pathlib import Path
 import aiohttp
 
 from kuntur.api.crds import definitions
-from kuntur.api.names import LEADER_LEASE
+from kuntur.api.names import LEADER_LEASE, USUAL_NAMESPACE
 from kuntur.api.reports import LEASES
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, Object, path
@@ -24,7 +24,7 @@ from kuntur.sandbox.nodes import is_usable
 from kuntur.sandbox.processes import Processes
 
 API_SERVER = "kube-apiserver"
-OPERATOR_NAMESPACE = "kuntur-system"
+OPERATOR_NAMESPACE = USUAL_NAMESPACE
 _PATIENCE = 90
 _CREATES_AT_ONCE = 16
 

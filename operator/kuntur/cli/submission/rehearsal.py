@@ -9,9 +9,8 @@ from kuntur.cli.access import Cluster, for_each, plural_of
 from kuntur.cli.submission.checking import templates_in
 from kuntur.cli.submission.drafts import Draft
 from kuntur.errors import UserError
-from kuntur.kube.client import ApiError, Object
+from kuntur.kube.client import STRICT, ApiError, Object
 
-STRICT = {"fieldValidation": "Strict"}
 _TRIAL = {**STRICT, "dryRun": "All"}
 _MOST_TEMPLATES = 200
 """Beyond these, it is left to the operator to hold a Job whose pod is refused."""

@@ -10,12 +10,12 @@ from kuntur.api.names import API_VERSION
 from kuntur.cli.access import Cluster, explain, for_each, plural_of, tidy
 from kuntur.cli.output import Format, print_objects, tell
 from kuntur.cli.submission.drafts import Draft
-from kuntur.cli.submission.rehearsal import STRICT, collection_of, rehearse
+from kuntur.cli.submission.rehearsal import collection_of, rehearse
 from kuntur.cli.submission.waiting import await_ends
 from kuntur.cli.tables import counted
 from kuntur.cli.watching import mirrored, sources_of
 from kuntur.errors import UserError
-from kuntur.kube.client import ApiError, Object
+from kuntur.kube.client import STRICT, ApiError, Object
 
 
 async def send(cluster: Cluster, drafts: list[Draft], output: Format, *, wait: bool) -> None:

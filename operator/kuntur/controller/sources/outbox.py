@@ -9,12 +9,12 @@ from functools import partial
 import orjson
 
 from kuntur.api import names
-from kuntur.controller.finalizers import is_gone, release_job
+from kuntur.controller.finalizers import release_job, unless_gone
 from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
 from kuntur.controller.saved import Saved
 from kuntur.controller.writes import Lane
-from kuntur.kube.client import ApiError, Object
+from kuntur.kube.client import Object
 
 log = logging.getLogger(__name__)
 
@@ -150,13 +150,10 @@ class Outbox:
         if told == "finished":
             await release_job(client, job.url, job.uid, [names.SOURCE_FINALIZER])
             return
-        try:
+        with unless_gone():
             await client.patch(
                 job.url, {"metadata": {"uid": job.uid, "annotations": {names.UNTOLD_ANNOTATION: None}}}
             )
-        except ApiError as error:
-            if not is_gone(error):
-                raise
 
 
 def _about(job: JobRecord, kind: str) -> Object:

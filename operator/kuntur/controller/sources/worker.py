@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 
 from kuntur.api.names import SOURCE_KEY
 from kuntur.api.policy import WorkSource
-from kuntur.controller.admission import STRICT
 from kuntur.controller.census import Census
 from kuntur.controller.records import JobRecord
 from kuntur.controller.runtime import Runtime
@@ -14,7 +13,7 @@ from kuntur.controller.sources import exchange, offers
 from kuntur.controller.sources.exchange import SourceError
 from kuntur.controller.sources.outbox import Outbox
 from kuntur.controller.status import url_of
-from kuntur.kube.client import ApiError, Object
+from kuntur.kube.client import STRICT, ApiError, Object
 from kuntur.scheduling.waiting import UNCHECKED
 
 log = logging.getLogger(__name__)
