@@ -30,6 +30,15 @@ def release(release_in_any_state):
 
 
 @pytest.fixture
+def team(release):
+    """No operator runs now, but a later test's would start whatever is left in this namespace."""
+    namespace = release.cluster.namespace("team")
+    yield namespace
+    for plural in ("workflows", "jobs"):
+        release.cluster.delete(url_of(plural, namespace))
+
+
+@pytest.fixture
 def site(release):
     """A real operator that has the rights of the chart's service account, and no others."""
     release.write_kubeconfig(release.cluster.plane.folder.kubeconfig(OPERATOR), release.token("operator"))

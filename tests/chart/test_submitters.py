@@ -26,11 +26,6 @@ def workflow(name, *, namespace, **spec):
     }
 
 
-@pytest.fixture
-def team(release):
-    return release.cluster.namespace("team")
-
-
 @pytest.mark.parametrize("build", [job, workflow])
 def test_user_is_the_creator_or_absent(release, team, build):
     ann, bens = release.member("ann", team), build("a", namespace=team, user="ben")

@@ -28,11 +28,6 @@ TAMPERING = [
 
 
 @pytest.fixture
-def team(release):
-    return release.cluster.namespace("team")
-
-
-@pytest.fixture
 def ann(release, team):
     return release.member("ann", team)
 
