@@ -18,6 +18,7 @@ from typing import Literal, TypeVar
 from kuntur.kube.client import Object
 from kuntur.kube.watch import Watch
 from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane
+from kuntur.sandbox.credentials import CONTROLLERS, SCHEDULER
 from kuntur.sandbox.folder import Folder
 from kuntur.sandbox.guard import guarded
 from kuntur.sandbox.nodes import build_nodes
@@ -209,3 +210,10 @@ class Cluster:
         """Kill it if it runs, and wait until a new one serves the same data at the same address."""
         self.stop_api_server()
         _wait(self._loop, self.plane.start_api_server())
+        self.restart_controllers()
+
+    def restart_controllers(self, *scheduler_options: str) -> None:
+        """After an outage each of their watches backs off for up to a minute, into the tests that follow."""
+        for name in (SCHEDULER, CONTROLLERS):
+            self.plane.processes.stop(name)
+        self.plane.start_controllers(*scheduler_options)

@@ -69,6 +69,14 @@ def test_a_pod_that_the_kubelet_rejects_costs_no_retry(team):
     )
 
 
+def test_a_machine_that_lacks_a_folder_refuses_the_task(team):
+    absent = {"name": "shared", "hostPath": {"path": str(team.folder / "absent"), "type": "Directory"}}
+    team.submit("unmounted", team.task("true", pod={"volumes": [absent]}))
+
+    status = team.await_status("unmounted", reason="MachinesRefused", failures=None)
+    assert "absent is not a directory" in status["message"]
+
+
 def test_a_missing_image_or_secret_holds_the_job_until_it_is_there(team, registry):
     late = f"{registry}/late:1"
     mounted = team.task("true", pod={"volumes": [{"name": "shared", "secret": {"secretName": "key"}}]})

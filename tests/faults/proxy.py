@@ -59,7 +59,7 @@ class Proxy:
         self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.TCPSite(self._runner, HOST, 0).start()
-        return f"http://{HOST}:{self._runner.addresses[0][1]}"
+        self.url = f"http://{HOST}:{self._runner.addresses[0][1]}"
 
     async def stop(self):
         await self._runner.cleanup()
@@ -113,8 +113,9 @@ def proxied(cluster):
     """An operator that is started with `--context proxy.context` goes through it."""
     file = cluster.plane.folder.kubeconfig(OPERATOR)
     proxy = Proxy(connect(kubeconfig=file))
-    server, config = cluster.run(proxy.start()), yaml.safe_load(file.read_text())
-    config["clusters"].append({"name": proxy.context, "cluster": {"server": server}})
+    cluster.run(proxy.start())
+    config = yaml.safe_load(file.read_text())
+    config["clusters"].append({"name": proxy.context, "cluster": {"server": proxy.url}})
     config["contexts"].append(
         {"name": proxy.context, "context": {"cluster": proxy.context, "user": OPERATOR}}
     )

@@ -32,8 +32,9 @@ def test_the_api_server_restarts(site):
         work.ledger.unbroken = False
         site.cluster.stop_api_server()
         eventually(lambda: site.metric("kuntur_leader") == 0)
-        site.cluster.restart_api_server()
+        site.cluster.run(site.cluster.plane.start_api_server())
         work.await_progress(100)
+        site.cluster.restart_controllers()
         assert site.operator.running()
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from kuntur.controller.podstate import CONFIG_TROUBLE, Trouble
+from kuntur.controller.podstate import CONFIG_TROUBLE, MACHINE_TROUBLE, Trouble
 from kuntur.controller.records import JobRecord, TaskPod
 from kuntur.controller.runtime import Runtime
 from kuntur.kube.client import path
+from kuntur.scheduling.machine import Machine
 
 _SECONDS_APART = 10.0
 
@@ -31,10 +32,21 @@ class Mounts:
         query = {"fieldSelector": f"involvedObject.uid={oldest.uid},reason=FailedMount"}
         events = await self._runtime.client.get(path("events", oldest.namespace), query)
         for message in (event.get("message", "") for event in events.get("items") or ()):
-            if message.endswith("not found") or "non-existent" in message:
+            if kind := _kind_of(message):
                 for task in filter(is_being_set_up, record.pods):
-                    self._stuck(task, Trouble(CONFIG_TROUBLE, message))
+                    if kind == CONFIG_TROUBLE or _machine_of(task) is _machine_of(oldest):
+                        self._stuck(task, Trouble(kind, message))
                 return
+
+
+def _kind_of(message: str) -> str | None:
+    if "hostPath type check failed" in message:
+        return MACHINE_TROUBLE
+    return CONFIG_TROUBLE if message.endswith("not found") or "non-existent" in message else None
+
+
+def _machine_of(task: TaskPod) -> Machine | None:
+    return task.attempt.machine if task.attempt else None
 
 
 def is_being_set_up(task: TaskPod) -> bool:

@@ -28,7 +28,13 @@ TERMINAL_PHASES = ("Succeeded", "Failed")
 
 IMAGE_TROUBLE = "ImageUnavailable"
 CONFIG_TROUBLE = "MissingDependency"
-UNSCHEDULABLE = "Unschedulable"
+MACHINE_TROUBLE = "MachineUnfit"
+UNKNOWN_NODE = "UnknownNode"
+# A pod is pinned to one node. If kube-scheduler rules out all its nodes for that alone, it lacks that one.
+_NODE_IS_UNKNOWN = re.compile(
+    r"0/(\d+) nodes are available: \1 node\(s\) didn't satisfy plugin\(s\) \[NodeAffinity\]"
+    "|no nodes available"
+)
 _WAITING = {
     "ErrImagePull": IMAGE_TROUBLE,
     "ImagePullBackOff": IMAGE_TROUBLE,
@@ -162,8 +168,9 @@ def _trouble(conditions: dict[str, Object], states: list[Object]) -> Trouble | N
     scheduled = conditions.get("PodScheduled", {})
     if scheduled.get("status") == "False":
         message = scheduled.get("message", "kube-scheduler did not bind it")
-        missing = re.search(r'persistentvolumeclaim "[^"]*" (not found|is being deleted)', message)
-        return Trouble(CONFIG_TROUBLE, missing[0]) if missing else Trouble(UNSCHEDULABLE, message)
+        if missing := re.search(r'persistentvolumeclaim "[^"]*" (not found|is being deleted)', message):
+            return Trouble(CONFIG_TROUBLE, missing[0])
+        return Trouble(UNKNOWN_NODE if _NODE_IS_UNKNOWN.match(message) else MACHINE_TROUBLE, message)
     for state in states:
         waiting = state.get("waiting", {})
         if kind := _WAITING.get(waiting.get("reason", "")):

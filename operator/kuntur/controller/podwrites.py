@@ -16,9 +16,10 @@ from kuntur.controller.podstate import (
     CANNOT_START,
     IMAGE_TROUBLE,
     MACHINE_REFUSED,
+    MACHINE_TROUBLE,
     NOTICE_KEYS,
     TERMINAL_PHASES,
-    UNSCHEDULABLE,
+    UNKNOWN_NODE,
     PodState,
 )
 from kuntur.controller.records import JobRecord, TaskPod
@@ -30,8 +31,10 @@ from kuntur.kube.client import ApiError, Object, path
 from kuntur.scheduling.holdings import Attempt, StopReason
 from kuntur.scheduling.job import Wait
 
-PATIENCE_SECONDS = 5.0
+_PATIENCE_SECONDS = 5.0
 """A stuck pod is withdrawn after this long. kube-scheduler can lag behind room that was just freed."""
+_PATIENCE_FOR_A_NODE = 90.0
+"""After an outage of the API server, kube-scheduler's watch of the nodes backs off for up to a minute."""
 
 STOP_MESSAGES = {
     StopReason.SUSPEND: "the Job was suspended",
@@ -179,14 +182,15 @@ class PodWrites:
         trouble, record = task.trouble, task.record
         if trouble is None or record is None:
             return None
-        if (rest := task.trouble_since + PATIENCE_SECONDS - time.monotonic()) > 0:
+        patience = _PATIENCE_FOR_A_NODE if trouble.kind == UNKNOWN_NODE else _PATIENCE_SECONDS
+        if (rest := task.trouble_since + patience - time.monotonic()) > 0:
             self.reconcile(task, rest)
             return None
         # A pod's init containers may run while it lacks the other images, so only the phase tells.
         pulled_elsewhere = trouble.kind == IMAGE_TROUBLE and any(
             each.attempt and each.state and each.state.phase == "Running" for each in record.pods
         )
-        if trouble.kind == UNSCHEDULABLE or pulled_elsewhere:
+        if trouble.kind in (MACHINE_TROUBLE, UNKNOWN_NODE) or pulled_elsewhere:
             return MACHINE_REFUSED, trouble.message
         self._admission.hold(record, Wait(*trouble))
         return CANNOT_START, trouble.message

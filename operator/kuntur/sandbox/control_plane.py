@@ -58,12 +58,15 @@ class ControlPlane:
             (self.folder.etcd / name).unlink(missing_ok=True)
         self._start_program("etcd", flags.etcd())
         await self.start_api_server()
-        self._start_program(SCHEDULER, flags.scheduler(self.folder))
         self._start_module(EMULATOR, ["kuntur.sandbox.emulator"], user=EMULATOR)
         if crds:  # first, or the garbage collector learns of them only half a minute later
             await self._define_resources()
-        self._start_program(CONTROLLERS, flags.controllers(self.folder, self._credentials))
+        self.start_controllers()
         await self.add_namespace("default")
+
+    def start_controllers(self, *scheduler_options: str) -> None:
+        self._start_program(SCHEDULER, [*flags.scheduler(self.folder), *scheduler_options])
+        self._start_program(CONTROLLERS, flags.controllers(self.folder, self._credentials))
 
     async def start_api_server(self) -> None:
         self._start_program(API_SERVER, flags.api_server(self._credentials, self._port))
