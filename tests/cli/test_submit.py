@@ -193,6 +193,21 @@ def test_what_only_the_server_refuses_is_also_named_at_once(site, kuntur):
 
 
 @pytest.mark.live
+def test_the_servers_refusals_come_in_one_list_with_the_other_mistakes(site, kuntur):
+    site.submit("taken", suspend=True)
+    both = job("both", template(container={"comand": ["true"]}), rank="(")
+    odd = [{**job("odd"), "metadata": None}, job("empty", {"spec": None}), {"kind": "Job", "spec": 1}]
+    written = text(both, job("taken"), job("fine")) + "---\n" + yaml.safe_dump_all(odd)
+
+    rank, *others, taken, field = kuntur("submit", "-", stdin=written, code=1).err.splitlines()
+    assert "Job both: spec.rank: " in rank
+    assert len(others) == len(odd)
+    assert "Job taken: it exists already" in taken
+    assert "Job both: spec.template.spec.containers[0].comand: unknown field" in field
+    assert stored(site) == {"taken"}
+
+
+@pytest.mark.live
 @pytest.mark.parametrize("mishap", ["race", "lost reply", "ctrl-c"])
 def test_a_mishap_midway_leaves_nothing(site, kuntur, monkeypatch, mishap):
     create = Client.create

@@ -6,6 +6,7 @@ import typer
 
 from kuntur.cli.cluster import Context, Kubeconfig, Namespace, Target
 from kuntur.cli.output import Format, Output
+from kuntur.errors import UserError
 
 Wait = Annotated[
     bool, typer.Option("--wait", help="Show progress until the end. The exit status is 3 after a failure.")
@@ -52,10 +53,17 @@ def submit(
     from kuntur.cli.submission.drafts import print_drafts
     from kuntur.cli.submission.reading import Request, read_drafts
 
-    drafts = read_drafts(files, Request(image, volume, max_jobs, name, namespace))
+    drafts, problems = read_drafts(files, Request(image, volume, max_jobs, name, namespace))
     if dry_run:
+        if problems:
+            raise UserError(*problems)
         print_drafts(drafts, output)
-    else:
-        from kuntur.cli.submission.sending import send
+        return
 
-        Target(kubeconfig, context, namespace).run(lambda cluster: send(cluster, drafts, output, wait=wait))
+    from kuntur.cli.submission.rehearsal import further_problems
+    from kuntur.cli.submission.sending import send
+
+    target = Target(kubeconfig, context, namespace)
+    if problems:
+        raise UserError(*problems, *(further_problems(target, drafts) if drafts else ()))
+    target.run(lambda cluster: send(cluster, drafts, output, wait=wait))

@@ -1,7 +1,7 @@
 """The mistakes in a manifest that show without a cluster."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, ValidationError
@@ -80,6 +80,15 @@ def templates_in(body: Object) -> Iterator[tuple[str, Object]]:
             own = step.job.get("template") is not None
             field = f"spec.steps[{place}].job" if own else f"spec.templates.{step.template_name}"
             yield f"{field}.template", plan.job_spec(step).template
+
+
+def sound_template(body: Object, flaws: Iterable[str]) -> Object | None:
+    """The pod template of a Job whose flaws all lie elsewhere."""
+    match body:
+        case {"apiVersion": version, "kind": "Job", "spec": {"template": {"spec": dict()} as template}}:
+            if version == API_VERSION and not any(each.startswith("spec.template") for each in flaws):
+                return dict(template)
+    return None
 
 
 def _job_problems(written: Object) -> Iterator[str]:

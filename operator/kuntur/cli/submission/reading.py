@@ -39,7 +39,8 @@ class Request:
         return Options(image=self.image, volume=volume, max_jobs=self.max_jobs, name=self.name)
 
 
-def read_drafts(files: list[str], request: Request) -> list[Draft]:
+def read_drafts(files: list[str], request: Request) -> tuple[list[Draft], list[str]]:
+    """All that could be read, and the mistakes."""
     if request.name and len(files) > 1:
         raise UserError("--name goes with one file only")
     options, any_imported = request.for_import(), False
@@ -57,12 +58,12 @@ def read_drafts(files: list[str], request: Request) -> list[Draft]:
             problems += error.args
     if drafts and not (any_imported or problems) and (request.image or request.volume or request.max_jobs):
         problems.append("--image, --volume and --max-jobs are for HTCondor files; a manifest says it itself")
-    problems += _problems(drafts, request.namespace)
+    for draft in drafts:
+        draft.flaws = tuple(problems_in(draft.body)) or _put_in(draft, request.namespace)
+        problems += map(draft.blame, draft.flaws)
     if not problems and not any(draft.is_work for draft in drafts):
         problems.append(f"there is no Job or Workflow in {', '.join(files)}")
-    if problems:
-        raise UserError(*problems)
-    return drafts
+    return drafts, problems
 
 
 def _content(file: str) -> bytes:
@@ -138,13 +139,10 @@ def _item(outline: Callable[[], yaml.Node], place: int) -> yaml.Node:
     return ((items and child(items[1], str(place))) or (outline(),))[0]
 
 
-def _problems(drafts: list[Draft], namespace: str | None) -> Iterator[str]:
-    """It also gives the namespace to those that name none."""
-    for draft in drafts:
-        if problems := list(problems_in(draft.body)):
-            yield from map(draft.blame, problems)
-        elif namespace:
-            metadata = draft.body["metadata"]
-            metadata["namespace"] = own = metadata.get("namespace") or namespace
-            if own != namespace:
-                yield draft.blame(f"metadata.namespace: it is {own}, but -n says {namespace}")
+def _put_in(draft: Draft, namespace: str | None) -> tuple[str, ...]:
+    """Returns the flaw of one that names another."""
+    if not namespace:
+        return ()
+    metadata = draft.body["metadata"]
+    metadata["namespace"] = own = metadata.get("namespace") or namespace
+    return () if own == namespace else (f"metadata.namespace: it is {own}, but -n says {namespace}",)

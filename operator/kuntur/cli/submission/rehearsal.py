@@ -1,17 +1,20 @@
 """Asking the API server whether it would take each manifest, before any is sent in earnest."""
 
+import asyncio
 import re
 from itertools import islice
 
 import orjson
 
 from kuntur.cli.access import Cluster, for_each, plural_of
-from kuntur.cli.submission.checking import templates_in
+from kuntur.cli.cluster import Target
+from kuntur.cli.submission.checking import sound_template, templates_in
 from kuntur.cli.submission.drafts import Draft
 from kuntur.errors import UserError
 from kuntur.kube.client import STRICT, ApiError, Object
 
 _TRIAL = {**STRICT, "dryRun": "All"}
+_PATIENCE_SECONDS = 5
 _MOST_TEMPLATES = 200
 """Beyond these, it is left to the operator to hold a Job whose pod is refused."""
 
@@ -20,21 +23,43 @@ def collection_of(cluster: Cluster, body: Object) -> str:
     return cluster.url(plural_of(body), namespace=body["metadata"]["namespace"])
 
 
-async def rehearse(cluster: Cluster, drafts: list[Draft]) -> list[Draft]:
-    """Returns those to make, which are all but the ConfigMaps that exist with the same content."""
-    distinct, problems = _distinct(drafts)
+async def rehearse(cluster: Cluster, drafts: list[Draft]) -> tuple[list[Draft], list[str]]:
+    """Those to make, which are all but the ConfigMaps that exist with the same content; and the mistakes.
+
+    It fills in the namespace and the user. Of a draft with flaws, it tries only a Job's pod.
+    """
+    sound = [draft for draft in drafts if not draft.flaws]
+    _address(sound, cluster.namespace, await cluster.user())
+    distinct, problems = _distinct(sound)
     verdicts = await for_each(distinct, lambda draft: _try(cluster, draft))
     problems += [cause for causes in verdicts for cause in causes or ()]
+    pods = [(draft, *found) for draft in distinct for found in templates_in(draft.body)]
+    for draft in drafts:
+        if draft.flaws and (template := sound_template(draft.body, draft.flaws)):
+            pods.append((draft, "spec.template", template))
     templates: dict[bytes, tuple[Draft, str, Object]] = {}
-    for draft in distinct:
-        for field, template in templates_in(draft.body):
-            templates.setdefault(orjson.dumps(template["spec"]), (draft, field, template))
+    for draft, field, template in pods:
+        templates.setdefault(orjson.dumps(template["spec"]), (draft, field, template))
     trials = islice(templates.values(), _MOST_TEMPLATES)
     for causes in await for_each(trials, lambda trial: _try_pod(cluster, *trial)):
         problems += causes
-    if problems:
-        raise UserError(*problems)
-    return [draft for draft, causes in zip(distinct, verdicts, strict=True) if causes is not None]
+    return [draft for draft, causes in zip(distinct, verdicts, strict=True) if causes is not None], problems
+
+
+def further_problems(target: Target, drafts: list[Draft]) -> list[str]:
+    """For files that are refused already. Their mistakes are named even if the cluster is out of reach."""
+    try:
+        return target.run(lambda cluster: asyncio.wait_for(rehearse(cluster, drafts), _PATIENCE_SECONDS))[1]
+    except (UserError, TimeoutError):
+        return []
+
+
+def _address(drafts: list[Draft], namespace: str, user: str) -> None:
+    for draft in drafts:
+        metadata = draft.body["metadata"]
+        metadata["namespace"] = metadata.get("namespace") or namespace
+        if draft.is_work:
+            draft.body["spec"]["user"] = draft.body["spec"].get("user") or user
 
 
 def _distinct(drafts: list[Draft]) -> tuple[list[Draft], list[str]]:
@@ -67,7 +92,8 @@ async def _try(cluster: Cluster, draft: Draft) -> list[str] | None:
 
 async def _try_pod(cluster: Cluster, draft: Draft, field: str, template: Object) -> list[str]:
     """A Job's template may hold anything, so only a pod shows a misspelt field."""
-    metadata = {"generateName": "kuntur-trial-", "namespace": draft.body["metadata"]["namespace"]}
+    namespace = cluster.namespace if draft.flaws else draft.body["metadata"]["namespace"]
+    metadata = {"generateName": "kuntur-trial-", "namespace": namespace}
     spec = {**template["spec"], "restartPolicy": "Never"}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
     try:

@@ -19,13 +19,9 @@ from kuntur.kube.client import STRICT, ApiError, Object
 
 
 async def send(cluster: Cluster, drafts: list[Draft], output: Format, *, wait: bool) -> None:
-    user = await cluster.user()
-    for draft in drafts:
-        metadata = draft.body["metadata"]
-        metadata["namespace"] = metadata.get("namespace") or cluster.namespace
-        if draft.is_work:
-            draft.body["spec"]["user"] = draft.body["spec"].get("user") or user
-    fresh = await rehearse(cluster, drafts)
+    fresh, problems = await rehearse(cluster, drafts)
+    if problems:
+        raise UserError(*problems)
     async with AsyncExitStack() as stack:
         # From before it is made, since a short Job with ttlAfterFinished may be gone a moment later.
         sources = sources_of(draft.body for draft in fresh if draft.is_work)
