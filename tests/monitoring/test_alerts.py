@@ -27,7 +27,7 @@ class Fires(NamedTuple):
     labels: str = ""
 
 
-def sharing(ann, ben, *, unclaimed=0):
+def sharing(ann, ben, *, unclaimed=0, lacking_room=1):
     """A hundred machines, and what each submitter holds and is entitled to."""
     pool = {
         'kuntur_machines{state="Unclaimed"}': unclaimed,
@@ -36,6 +36,7 @@ def sharing(ann, ben, *, unclaimed=0):
     for name, (allocated, entitlement) in {"ann": ann, "ben": ben}.items():
         pool[f'kuntur_submitter_allocated{{submitter="{name}"}}'] = allocated
         pool[f'kuntur_submitter_entitlement{{submitter="{name}"}}'] = entitlement
+        pool[f'kuntur_submitter_jobs_waiting_for_room{{submitter="{name}"}}'] = lacking_room
     return pool
 
 
@@ -160,6 +161,7 @@ QUIET = {
     "room comes after an hour's retirement": pair(
         sharing((during(range(70), 0, 50), 50), (during(range(70), 100, 50), 50))
     ),
+    "its jobs match nothing, or wait for a limit": pair(sharing((0, 50), (100, 50), lacking_room=0)),
     "it is due less than one core": pair(sharing((0, 0.4), (100, 99.6))),
     "a small job matches none of the empty machines": pair(sharing((0, 2), (50, 50), unclaimed=50)),
     "a large job fits in none of the room left on claimed machines": pair(sharing((0, 50), (50, 50))),

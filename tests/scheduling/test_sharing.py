@@ -130,3 +130,16 @@ def test_a_task_takes_the_highest_rank_and_then_the_tightest_machine():
         job("ranked", rank="Memory", at=1),
     )
     assert story.of("start", "machine") == ["snugger", "snugger", "snug", "snug", "roomy", "fat"]
+
+
+def test_only_jobs_that_busy_machines_keep_out_count_as_waiting_for_room():
+    story = run(
+        scenario(nodes(count=2), duration=1),
+        job("first", count=9),
+        job("second", count=9),
+        job("picky", namespace="other", requirements="false"),
+        job("paused", namespace="other", maxRunning=0),
+        job("held", namespace="other", suspend=True),
+    )
+    standing = shares(story.pool, story.simulation.now).submitters
+    assert {name: each.jobs_waiting_for_room for name, each in standing.items()} == {"lab": 2, "other": 0}

@@ -63,11 +63,13 @@ groups:
 - name: kuntur-pool
   rules:
   - alert: KunturSubmitterStarved
-    # Entitlement ignores which machines match. Room never stays free for a task that can use it, so
-    # whoever waits beside empty machines, or is due most of the unused room, is not kept out by others.
+    # Entitlement ignores which machines match and which limits bind, so a Job must say that it lacks room.
+    # Whoever waits beside empty machines, or is due most of the unused room, wants only a part of the pool.
     expr: |
       max by (submitter) (max_over_time(kuntur_submitter_allocated[5m]))
         < 0.5 * (min by (submitter) (min_over_time(kuntur_submitter_entitlement[5m])) >= 1)
+      and on (submitter)
+        max by (submitter) (max_over_time(kuntur_submitter_jobs_waiting_for_room[5m])) > 0
       and on ()
         max(avg_over_time(kuntur_machines{state="Unclaimed"}[5m]))
           < 0.25 * sum(max by (state) (avg_over_time(kuntur_machines{state=~"Unclaimed|Claimed|Retiring"}[5m])))
@@ -80,9 +82,8 @@ groups:
     annotations:
       summary: A submitter gets far less than its share of a busy pool
       description: >-
-        {{ $labels.submitter }} has held under half of its entitlement for 2 hours. Read why its Jobs wait
-        in `kubectl get kjob -A -o wide`. If it is WaitingForRoom, turn on the Policy's
-        preemption.fairShare, or give a ceiling to those who hold the room.
+        {{ $labels.submitter }} has held under half of its entitlement for 2 hours, while its Jobs wait
+        for room. Turn on the Policy's preemption.fairShare, or give a ceiling to those who hold the room.
 
   - alert: KunturEvictionStorm
     # The reasons left out are what a desktop's owner, a user or an administrator asked for.

@@ -27,6 +27,10 @@ _SHARE_GAUGES = {
     "real_priority": "Its usage, with decay.",
     "effective_priority": "Real priority times the factor; lower is better.",
 }
+_SUBMITTER_GAUGES = {
+    **_SHARE_GAUGES,
+    "jobs_waiting_for_room": "Its Jobs that only busy machines keep waiting.",
+}
 _GROUP_GAUGES = {**_SHARE_GAUGES, "quota": "Its quota in weight, after percentages and scaling."}
 
 
@@ -87,7 +91,7 @@ class Metrics(Collector):
             yield _by_state("kuntur_tasks", "Tasks of the Jobs that exist.", self._tasks())
             yield _by_state("kuntur_machines", "Machines in the pool.", self._machines())
             submitters, groups = shares(runtime.pool, time.time())
-            yield from _shares("submitter", submitters, _SHARE_GAUGES)
+            yield from _shares("submitter", submitters, _SUBMITTER_GAUGES)
             yield from _shares("group", groups, _GROUP_GAUGES)
             yield from self._licences()
             yield from self._backlog()

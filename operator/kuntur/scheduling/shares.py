@@ -13,6 +13,7 @@ from kuntur.scheduling.limits import Limit
 from kuntur.scheduling.pool import Pool
 from kuntur.scheduling.resources import WEIGHT_UNIT, weigh
 from kuntur.scheduling.submitters import Submitter
+from kuntur.scheduling.waiting import waits_for_room
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ class Share:
     demand: float = 0
     entitlement: float = 0
     quota: float = 0
+    jobs_waiting_for_room: int = 0
 
 
 class Shares(NamedTuple):
@@ -63,6 +65,7 @@ def shares(pool: Pool, now: float) -> Shares:
             further = min(further, left)
             places[flow] = left - further
         demand[job.submitter] += further * job.weight
+        found.submitters[job.submitter.name].jobs_waiting_for_room += waits_for_room(job)
     for submitter, entitlement in _entitlements(tree.root, _capacity(pool), demand).items():
         groups = (found.groups[group.name] for group in submitter.group.path if group.name)
         for share in (found.submitters[submitter.name], *groups):

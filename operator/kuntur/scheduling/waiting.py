@@ -30,6 +30,7 @@ _FOR_WINDOW = Wait(
     "WaitingForWindow", "the machines that match are not lent at present, or not for long enough"
 )
 _QUARANTINED = Wait("MachinesQuarantined", "this namespace's tasks kept failing on the machines that match")
+_KEPT_OUT_BY_OTHERS = (_FOR_ROOM.reason, "WaitingForRetirement", "Reserved")
 _FAILED_TESTS = {
     "selector": "ruled out by the template's nodeSelector or node affinity",
     "requirements": "ruled out by spec.requirements",
@@ -51,6 +52,11 @@ def explain_waits(pool: Pool, now: float) -> None:
         if wait != job.wait or job in touched:
             job.wait = wait
             pool.decisions.changed.append(job)
+
+
+def waits_for_room(job: Job) -> bool:
+    """Whether other tasks are all that keeps it waiting."""
+    return job.hold is None and job.wait is not None and job.wait.reason in _KEPT_OUT_BY_OTHERS
 
 
 def next_explanation(pool: Pool) -> float:
