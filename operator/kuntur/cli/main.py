@@ -1,5 +1,6 @@
 """The `kuntur` command."""
 
+import atexit
 import gc
 import os
 import signal
@@ -95,6 +96,7 @@ def _options(
 def collect_less_often() -> None:
     """By default Python looks for cycles every 700 objects, which costs a tenth of a start and of a cycle."""
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # nor need it search all that there is, as the process ends
 
 
 def main() -> None:
