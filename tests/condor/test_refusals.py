@@ -30,6 +30,8 @@ SUBMIT_MISTAKES = [
     ("endif", "has no `if`"),
     ("queue x from touch ran |", "runs no command"),
     ("queue x from absent", "cannot read absent"),
+    ("request_gpus = 1 # one", "a comment needs a line of its own"),
+    ("queue 2 # twice", "a comment needs a line of its own"),
     ("queue -1", "is not a count"),
     ("queue x in [::0] (a)", "must be positive"),
 ]
@@ -51,6 +53,7 @@ DAG_MISTAKES = [
     ("FINAL end2 a.sub", "at most one FINAL"),
     ("SPLICE s flow.dag", "cycle: flow.dag → flow.dag"),
     ("INCLUDE flow.dag", "cycle: flow.dag → flow.dag"),
+    ("JOB e a.sub # the last", "a comment needs a line of its own"),
     ("JBO d a.sub", "'JBO' is not a DAG command"),
 ]
 

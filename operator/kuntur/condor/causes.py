@@ -1,5 +1,6 @@
 """What an import has to tell: every cause for refusing it, and its warnings. A place is `file:line`."""
 
+import re
 from collections import Counter
 from typing import NoReturn
 
@@ -73,6 +74,11 @@ class Causes:
 
 def shown(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:60]}…")
+
+
+def comment_hint(text: str) -> str:
+    """For a line that is refused. HTCondor too takes what follows a # there as part of the line."""
+    return "; a comment needs a line of its own" if re.search(r"\s#", text) else ""
 
 
 def _order(place: str) -> tuple[str, int]:

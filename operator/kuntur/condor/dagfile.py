@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kuntur.condor.causes import Refusal, shown
+from kuntur.condor.causes import Refusal, comment_hint, shown
 from kuntur.condor.description import Description, Descriptions
 from kuntur.condor.files import Line, entered
 from kuntur.condor.nodes import Dag, Link, Node
@@ -97,7 +97,7 @@ class _Scope:
 
     def _refuse(self, command: str, line: Line, error: Exception) -> None:
         refusal = error if isinstance(error, Refusal) else Refusal(line.place, f"write {_USAGE[command]}")
-        self._reading.causes.refuse(refusal.place, refusal.cause)
+        self._reading.causes.refuse(refusal.place, refusal.cause + comment_hint(line.text))
 
     def _declare(self, command: str, line: Line, lines: Iterator[Line], chain: tuple[Path, ...]) -> None:
         if command in ("JOB", "NODE", "FINAL"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from kuntur.condor.causes import Causes, Refusal
+from kuntur.condor.causes import Causes, Refusal, comment_hint
 from kuntur.condor.files import Line
 from kuntur.condor.formulas import MARK, NeedsValue
 from kuntur.condor.keywords import Layout
@@ -43,7 +43,8 @@ class Settings:
 
     def refuse(self, keyword: str, cause: str) -> None:
         text, place = self.line(keyword)
-        self._causes.refuse(place, f"{keyword.replace('my.', '+', 1)}: {cause}", self.task * ("$" in text))
+        cause = f"{keyword.replace('my.', '+', 1)}: {cause}{comment_hint(text)}"
+        self._causes.refuse(place, cause, self.task * ("$" in text))
 
     def warn(self, keyword: str, cause: str) -> None:
         self._causes.warn(self.line(keyword).place, cause)

@@ -84,7 +84,7 @@ def _rows(reading: Reading, lines: Iterator[Line], place: str) -> tuple[Line, ..
         if line.text.startswith(")"):
             return tuple(rows)
         rows.append(line)
-    raise Refusal(place, "no line `)` closes this")
+    raise Refusal(place, "no line `)` closes this; after several rows, it needs a line of its own")
 
 
 def _mention(reading: Reading, text: str, place: str) -> None:

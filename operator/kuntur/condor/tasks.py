@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kuntur.api.job import MOST_TASKS
 from kuntur.api.names import INDEX_VARIABLE
 from kuntur.condor import formulas
-from kuntur.condor.causes import MOST_CAUSES, Refusal
+from kuntur.condor.causes import MOST_CAUSES, Refusal, comment_hint
 from kuntur.condor.description import Description, Descriptions, Player
 from kuntur.condor.keywords import KEYWORDS, REFUSED, WARNED, Layout, layout_of
 from kuntur.condor.launches import Launch, read_launch
@@ -133,7 +133,8 @@ class Tasks:
                     define(table, *each)
                 rows = read_rows(reading, queue, player.expand(queue.line, table), folder)
             except Refusal as refusal:
-                reading.causes.refuse(refusal.place, refusal.cause, submission.label)
+                cause = refusal.cause + comment_hint(queue.line.text)
+                reading.causes.refuse(refusal.place, cause, submission.label)
                 rows = NO_ROWS
             reading.causes.spend(queue.line.place, len(table) + len(rows.lines))
             yield _Batch(submission, table, given, rows, queue.line.place, layout_of((*table, *rows.names)))
