@@ -6,3 +6,7 @@ class UserError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(self.args)
+
+
+def needs_extra(what: str, extra: str) -> str:
+    return f"{what} needs the {extra} extra; in Kuntur's source folder: pip install '.[{extra}]'"

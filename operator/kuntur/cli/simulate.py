@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from kuntur.cli.tables import plain
-from kuntur.errors import UserError
+from kuntur.errors import UserError, needs_extra
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -110,7 +110,7 @@ def _option_problems(inputs: list[Path], events: Path | None, plot: Path | None)
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         yield f"--plot {plot}: the name must end in one of {', '.join(_PLOT_SUFFIXES)}"
     if plot and not find_spec("matplotlib"):
-        yield "--plot needs the plots extra; in Kuntur's source folder: pip install '.[plots]'"
+        yield needs_extra("--plot", "plots")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, NullPool, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from kuntur.errors import UserError
+from kuntur.errors import UserError, needs_extra
 
 _DRIVERS = {
     **dict.fromkeys(("postgresql", "postgres", "postgresql+psycopg"), "postgresql+psycopg"),
@@ -46,7 +46,7 @@ class Database:
         try:
             self._engine = create_engine(parsed, poolclass=NullPool, hide_parameters=True)
         except ImportError:
-            raise UserError("PostgreSQL needs its driver: pip install 'kuntur[postgres]'") from None
+            raise UserError(needs_extra("PostgreSQL", "postgres")) from None
         except (SQLAlchemyError, ValueError):
             raise UserError(f"the options of the history's URL cannot be read; {_FORMS}") from None
         if not self._file:  # first in line, as SQLAlchemy has queries of its own for a new connection

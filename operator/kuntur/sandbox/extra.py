@@ -2,9 +2,9 @@
 
 from importlib.util import find_spec
 
-from kuntur.errors import UserError
+from kuntur.errors import UserError, needs_extra
 
 
 def require() -> None:
     if not all(find_spec(module) for module in ("psutil", "rattler", "trustme")):
-        raise UserError("this needs the sandbox extra; in Kuntur's source folder: pip install '.[sandbox]'")
+        raise UserError(needs_extra("this", "sandbox"))
