@@ -1,5 +1,6 @@
 import pytest
 
+from kuntur.api.names import API_VERSION
 from kuntur.cli.submission.leftovers import Changes, build_job
 from kuntur.controller.status import url_of
 from kuntur.kube.client import path
@@ -43,7 +44,7 @@ def test_it_takes_what_max_failures_left_unrun_and_nothing_of_kunturs():
         "labels": {"kuntur.dev/workflow": "flow", "study": "walks"},
         "annotations": {"kuntur.dev/run": "a/0/0", "kubectl.kubernetes.io/last-applied-configuration": "{}"},
         "finalizers": ["kuntur.dev/record-step"],
-        "ownerReferences": [{"kind": "Workflow"}],
+        "ownerReferences": [{"apiVersion": API_VERSION, "kind": "Workflow"}],
     }
     new = again(old, {"phase": "Failed", "succeededIndexes": "10-11,13", "failedIndexes": "12"})
     assert new["metadata"] == {"name": "again", "namespace": "lab", "labels": {"study": "walks"}}

@@ -26,12 +26,16 @@ BUILT_IN = (*_JOB, *_MACHINE)
 _RESERVED = frozenset(name.lower() for name in (*_CONTEXT, *BUILT_IN))
 
 
+def is_built_in(name: str) -> bool:
+    return name.lower() in _RESERVED
+
+
 def check_attributes(attributes: Mapping[str, object]) -> Mapping[str, object]:
     seen: dict[str, str] = {}
     for name, value in attributes.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ValueError(f"{name[:40]!r} is not a name; use letters, digits and underscores")
-        if name.lower() in _RESERVED:
+        if is_built_in(name):
             raise ValueError(f"{name} is built in; choose another name")
         if seen.setdefault(name.lower(), name) != name:
             raise ValueError(f"{seen[name.lower()]} and {name} are one name, since letter case is ignored")

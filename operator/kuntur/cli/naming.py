@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from kuntur.api import names
+from kuntur.api.ownership import owner_of
 from kuntur.cli.access import Cluster, for_each
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object
@@ -16,7 +17,7 @@ _PREFIXES = {"kjob": "jobs", "kflow": "workflows"} | {
 def workflow_of(job: Object) -> str | None:
     """The Workflow that made this Job."""
     metadata = job["metadata"]
-    owned = any(owner["kind"] == "Workflow" for owner in metadata.get("ownerReferences") or ())
+    owned = owner_of(metadata, "Workflow")
     labels = metadata.get("labels") or {}
     return labels.get(names.WORKFLOW_LABEL) if owned and names.STEP_LABEL in labels else None
 

@@ -15,8 +15,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
-from kuntur.cli.simulation_report import amount, brief_duration
-from kuntur.cli.tables import plain
+from kuntur.cli.simulation_report import brief_duration
+from kuntur.cli.tables import counted, plain
 from kuntur.simulator.timeline import Held, Spell, Timeline
 
 Series = NDArray[np.float64]
@@ -101,7 +101,7 @@ class _Plot:
         names = [name for name, _ in usage.most_common()]
         colours = dict(zip(names, _COLOURS, strict=False))
         if len(names) > len(colours):
-            rest = amount(len(names) - len(colours), "other")
+            rest = counted(len(names) - len(colours), "other")
             return {name: name if name in colours else rest for name in names}, {**colours, rest: _REST}
         # In order of name, each keeps its colour from one what-if run to the next.
         return {name: name for name in names}, dict(zip(sorted(names), _COLOURS, strict=False))

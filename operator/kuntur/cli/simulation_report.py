@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kuntur.api.times import format_duration
-from kuntur.cli.tables import plain, print_table
+from kuntur.cli.tables import counted, plain, print_table
 
 Entry = dict[str, Any]
 
@@ -22,7 +22,7 @@ _STANDING = ("allocated", "real priority", "effective priority")
 def print_report(summary: Entry, *, wide: bool, everything: bool) -> None:
     most_jobs, most_submitters = (None, None) if everything else (_MOST_JOBS, _MOST_SUBMITTERS)
     jobs = _print_work("job", summary["jobs"], (*_COUNTS, "evictions"), most_jobs)
-    workflows = _print_work("workflow", summary["workflows"], _COUNTS, most_jobs, counted="steps ")
+    workflows = _print_work("workflow", summary["workflows"], _COUNTS, most_jobs, prefix="steps ")
     _print_submitters(summary, most_submitters, wide=wide)
     for kind, shown in (("Workflow ", workflows), ("", jobs)):
         for each in shown:
@@ -32,17 +32,13 @@ def print_report(summary: Entry, *, wide: bool, everything: bool) -> None:
         print(line)
 
 
-def amount(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def brief_duration(seconds: float) -> str:
     """Its two largest units, since the seconds of a wait of days are noise."""
     return "".join(re.findall("[0-9]+[a-z]", format_duration(seconds))[:2])
 
 
 def _print_work(
-    kind: str, entries: list[Entry], counts: tuple[str, ...], most: int | None, counted: str = ""
+    kind: str, entries: list[Entry], counts: tuple[str, ...], most: int | None, prefix: str = ""
 ) -> list[Entry]:
     """Returns those that it shows."""
     if not entries:
@@ -51,7 +47,7 @@ def _print_work(
     if most and len(entries) > most:
         shown = sorted(entries, key=lambda each: each["phase"] == "Succeeded")[:most]
     print_table(
-        [kind, "phase", counted + counts[0], *counts[1:], "ended"],
+        [kind, "phase", prefix + counts[0], *counts[1:], "ended"],
         (
             [
                 _name(each),
@@ -78,7 +74,7 @@ def _print_submitters(summary: Entry, most: int | None, *, wide: bool) -> None:
 
 def _print_rest(number: int, kind: str) -> None:
     if number:
-        print(f"... and {amount(number, f'more {kind}')}; see all with --all or -o json")
+        print(f"... and {counted(number, f'more {kind}')}; see all with --all or -o json")
     print()
 
 
@@ -111,7 +107,7 @@ def _closing_lines(summary: Entry) -> Iterator[str]:
     pool, tasks, cycles = summary["pool"], summary["tasks"], summary["cycles"]
     counts = ", ".join(f"{tasks[count]:,} {count}" for count in _COUNTS if tasks[count]) or "none"
     yield (
-        f"Tasks of {amount(len(summary['jobs']), 'job')}: {counts}."
+        f"Tasks of {counted(len(summary['jobs']), 'job')}: {counts}."
         f" They used {pool['usageSeconds']:,.0f} weight-seconds, {pool['utilisation']:.1%} of the pool."
     )
     if pool["evictions"]:
@@ -119,6 +115,6 @@ def _closing_lines(summary: Entry) -> Iterator[str]:
         lost = pool["lostSeconds"] / (pool["usageSeconds"] or 1)
         yield f"Evictions: {reasons}. They lost {lost:.1%} of that work."
     yield (
-        f"Simulated {format_duration(summary['endTime'])} on {amount(summary['machines'], 'machine')}:"
-        f" {amount(cycles['count'], 'cycle')} took {cycles['cpuSeconds']:.2f} s of CPU."
+        f"Simulated {format_duration(summary['endTime'])} on {counted(summary['machines'], 'machine')}:"
+        f" {counted(cycles['count'], 'cycle')} took {cycles['cpuSeconds']:.2f} s of CPU."
     )

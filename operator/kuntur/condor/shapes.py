@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from kuntur.api.attributes import check_attributes
+from kuntur.api.attributes import check_attributes, is_built_in
 from kuntur.api.fields import causes
 from kuntur.api.job import MOST_RUNNING, JobSpec
 from kuntur.api.quantities import format_amount, parse_amounts
@@ -172,7 +172,7 @@ class _Reader:
         )
         read = {path[0] for path in expression.target_reads if path} - own
         spelt = {word.lower(): word for word in re.findall(r"\w+", expression.text)}
-        if unknown := sorted(spelt.get(name, name) for name in read if not _is_built_in(name)):
+        if unknown := sorted(spelt.get(name, name) for name in read if not is_built_in(name)):
             cause = f"{keyword} reads {', '.join(unknown)}, which no machine ad has built in"
             self._settings.warn(keyword, f"{cause}; it is undefined unless a Machine's attributes set it")
 
@@ -210,11 +210,3 @@ def _limits(text: str) -> dict[str, float]:
         name, _, amount = entry.partition(":")
         limits[name] = limits.get(name, 0) + number(amount or "1")
     return limits
-
-
-def _is_built_in(name: str) -> bool:
-    try:
-        check_attributes({name: 0})
-    except ValueError:
-        return True
-    return False

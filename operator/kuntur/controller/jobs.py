@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from kuntur.api.fields import salvage
 from kuntur.api.job import JobSpec
-from kuntur.api.names import API_VERSION, GROUP
+from kuntur.api.names import GROUP
+from kuntur.api.ownership import owner_of
 from kuntur.api.times import parse_time
 from kuntur.controller.admission import PURPOSE, Admission
 from kuntur.controller.events import Events
@@ -45,7 +46,7 @@ class Jobs:
             record = self._update(record, body, spec) if record else _read(body, spec)
             if not deleting:
                 self._take_in(record, problems)
-        record.workflow_uid = _workflow_of(metadata).get("uid")
+        record.workflow_uid = owner_of(metadata, "Workflow").get("uid")
         record.notes = {
             key: text for key, text in metadata.get("annotations", {}).items() if key.startswith(GROUP)
         }
@@ -102,16 +103,11 @@ class Jobs:
 
 def _read(body: Object, spec: JobSpec) -> JobRecord:
     metadata = body["metadata"]
-    owner = Owner.of(metadata["namespace"], metadata["name"], spec, _workflow_of(metadata).get("name"))
+    owner = Owner.of(
+        metadata["namespace"], metadata["name"], spec, owner_of(metadata, "Workflow").get("name")
+    )
     job = Job(metadata["uid"], owner, parse_time(metadata["creationTimestamp"]), spec)
     version, status = metadata["resourceVersion"], body.get("status", {})
     record = JobRecord(job, metadata["generation"], version, status, size_without_status(body))
     restore_status(record)
     return record
-
-
-def _workflow_of(metadata: Object) -> Object:
-    owners = metadata.get("ownerReferences", ())
-    return next(
-        (each for each in owners if (each["apiVersion"], each["kind"]) == (API_VERSION, "Workflow")), {}
-    )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import orjson
 
 from kuntur.api import names
+from kuntur.api.ownership import owner_of
 from kuntur.api.pods import pod_requests
 from kuntur.api.times import parse_time
 from kuntur.kube.client import Object
@@ -95,14 +96,13 @@ def read_identity(pod: Object) -> Identity | None:
     """None if it is no task's pod."""
     metadata = pod["metadata"]
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
-    owners = (each for each in metadata.get("ownerReferences", ()) if each["kind"] == "Job")
     try:
         classes = tuple(filter(None, annotations.get(names.DATA_CLASSES_ANNOTATION, "").split(",")))
         user, group = annotations.get(names.USER_ANNOTATION), annotations.get(names.GROUP_ANNOTATION)
         licences = dict(orjson.loads(annotations.get(names.LICENCES_ANNOTATION, "{}")))
         max_runtime = annotations.get(names.MAX_RUNTIME_ANNOTATION)
         return Identity(
-            next((each["uid"] for each in owners if each["apiVersion"].startswith(f"{names.GROUP}/")), None),
+            owner_of(metadata, "Job").get("uid"),
             Owner(
                 metadata["namespace"],
                 labels[names.JOB_LABEL],
