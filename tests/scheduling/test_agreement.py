@@ -2,7 +2,8 @@
 
 import pytest
 
-from kuntur.scheduling import negotiation
+from kuntur.scheduling import negotiation, preemption
+from kuntur.scheduling.turns import Round
 from tests.manifests import step, template, workflow
 from tests.scheduling import plain
 from tests.scheduling.playing import seeded
@@ -32,3 +33,24 @@ def test_in_random_pools(monkeypatch, seed):
 @pytest.mark.parametrize("name", ["second-batch", "desktops", "legacy-host", "retirement"])
 def test_in_the_examples(monkeypatch, name):
     agree(monkeypatch, example(name))
+
+
+@seeded
+def test_no_shortcut_changes_an_eviction_or_a_reservation(monkeypatch, seed):
+    """The search for victims starts afresh for each task, and no round passes over a block of jobs."""
+    manifests = World(seed).manifests
+    tuned = run(*manifests).events
+    evict, serve = preemption._Preemption.evict, preemption._ForFairShare.serve
+
+    def afresh(search, *arguments):
+        search._searches.clear()
+        return evict(search, *arguments)
+
+    def hopefully(search, job, match):
+        search._hopeless.clear()
+        return serve(search, job, match)
+
+    monkeypatch.setattr(preemption._Preemption, "evict", afresh)
+    monkeypatch.setattr(preemption._ForFairShare, "serve", hopefully)
+    monkeypatch.setattr(Round, "_rules_out", lambda *_: False)
+    assert run(*manifests).events == tuned
