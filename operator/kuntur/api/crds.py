@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from kuntur.api.descriptions import Described
 from kuntur.api.fields import Model, rule
 from kuntur.api.job import JobSpec, JobStatus
 from kuntur.api.machine import MachineSpec, MachineStatus
@@ -163,7 +164,7 @@ def _definition(resource: _Resource) -> Schema:
 
 
 def _schema_of(model: type[Model]) -> Schema:
-    schema = model.model_json_schema()
+    schema = model.model_json_schema(schema_generator=Described)
     structural = _structural(schema, schema.pop("$defs", {}))
     # A model's first sentence is for users; the rest is about the code.
     structural["description"] = structural["description"].partition(". ")[0].rstrip(".") + "."
