@@ -43,6 +43,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.gangs
 	$(BIN)/python -m benchmarks.gang_eviction
 	$(BIN)/python -m benchmarks.workflows
+	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.importing
 	$(BIN)/python -m benchmarks.history
@@ -64,9 +65,7 @@ crds: .venv/has-dev
 	$(BIN)/kuntur crds --folder crds
 	$(BIN)/kuntur crds --folder charts/kuntur/files/crds
 	$(BIN)/python -m kuntur.api.schema.reference docs/fields.md
-	$(BIN)/python -m kuntur.api.schema.tickets charts/kuntur/files/ticket-policy.yaml
-	$(BIN)/python -m kuntur.api.schema.named_users charts/kuntur/files/named-users-policy.yaml
-	$(BIN)/python -m kuntur.api.schema.gating charts/kuntur/files/gating.yaml
+	$(BIN)/python -m kuntur.api.schema.chart_files charts/kuntur/files
 
 constraints:
 	$(PYTHON) -m venv --clear .venv/newest

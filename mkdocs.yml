@@ -26,56 +26,62 @@ nav:
   - Start here:
       - concepts.md
       - tutorial.md
+      - day-two.md
       - comparison.md
-  - Guides for users:
+  - Running work:
       - running.md
       - files.md
       - python.md
       - checks.md
-      - start-estimates.md
-      - scheduling.md
-      - pods.md
-      - failures.md
-      - outgrowing.md
       - waiting.md
+      - outgrowing.md
       - gangs.md
+      - pods.md
+      - connecting.md
+      - history.md
+  - How work is scheduled:
+      - scheduling.md
+      - start-estimates.md
+      - failures.md
+  - Workflows:
       - workflows.md
       - workflow-folder.md
       - step-rules.md
       - nested-workflows.md
-      - connecting.md
+  - Coming from Slurm or HTCondor:
       - from-slurm.md
       - from-htcondor.md
       - importing.md
+      - submit-keywords.md
       - imported-files.md
       - dag-scripts.md
       - late-nodes.md
-      - submit-keywords.md
-      - history.md
-  - Guides for administrators:
+  - Installing and operating:
       - installing.md
+      - operating.md
       - gateway.md
       - spool.md
-      - operating.md
-      - day-two.md
-      - backups.md
+      - trust.md
       - monitoring.md
       - scraping.md
-      - trust.md
+      - backups.md
+  - Sharing the pool:
+      - centre.md
       - job-classes.md
       - express.md
       - owned-machines.md
-      - centre.md
-      - gpus.md
-      - direct-binding.md
-      - maintenance.md
       - other-controllers.md
+      - work-sources.md
+  - Managing machines:
+      - gpus.md
+      - maintenance.md
       - autoscaling.md
+      - direct-binding.md
       - lending-desktops.md
       - legacy-hosts.md
-      - work-sources.md
-      - simulator.md
+  - Trying things without a cluster:
       - sandbox.md
+      - simulator.md
   - Reference:
       - resources.md
       - fields.md

@@ -2,16 +2,19 @@
 
 import resource
 import statistics
+import tempfile
 import time
+from pathlib import Path
 
-from benchmarks.running import main, report
+from benchmarks.running import first_figure, main, report
 from kuntur.api.fields.documents import Document
 from kuntur.cli.main import collect_less_often
 from kuntur.scheduling.model.machine import OwnerReport
 from kuntur.simulator.manifests import parse_manifests
 from kuntur.simulator.simulation import Simulation
 from tests.manifests import job, nodes, policy, scenario, template
-from tests.stories import example
+from tests.release import unpack_release
+from tests.stories import ROOT, example
 
 START = "RequestMemory <= Memory && KeyboardIdle > 900 && LoadAvg < 0.3"
 
@@ -56,6 +59,17 @@ def fill(run, machines=5500):
 def first_cycle():
     run = simulation(*campus_pool(), *queue(200, 20_000))
     report("First cycle: 5,500 machines, 20,000 tasks in 200 jobs", fill(run), "s", 0.3)
+
+
+def against_release():
+    """The two versions take turns, so that they meet the same load on the machine."""
+    with tempfile.TemporaryDirectory() as folder:
+        sources = ROOT, unpack_release(Path(folder))
+        runs = [[first_figure("benchmarks.core", "first_cycle", each) for each in sources] for _ in range(5)]
+    current, released = map(min, zip(*runs, strict=True))
+    report("First cycle, the best of five runs", current, "s")
+    report("  the same in the last release", released, "s")
+    report("  against the release", current / released, "x", 0.5)
 
 
 def owners_differ():
@@ -115,8 +129,9 @@ def _whole(title, manifests, tasks, goal=None):
     run = simulation(*manifests)
     run.run()
     assert sum(len(each.tasks.succeeded) for each in run.jobs.values()) == tasks
-    report(title, time.process_time() - began, "s", goal)
+    report(title, seconds := time.process_time() - began, "s", goal)
     report("  memory gained", (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024, "MB")
+    return seconds
 
 
 def campus():
@@ -128,11 +143,17 @@ def ten_campuses():
     place["spec"]["nodes"][0]["count"] *= 10
     spec = {**sweep["spec"], "count": 755_000, "maxRunning": 10_000}
     jobs = [{**sweep, "metadata": {"name": name, "namespace": "lab"}, "spec": spec} for name in "ab"]
-    _whole("Ten times that: 55,000 machines, 1,510,000 tasks in two jobs", [place, *jobs], 1_510_000)
+    before = first_figure("benchmarks.core", "campus", ROOT)
+    seconds = _whole(
+        "Ten times that: 55,000 machines, 1,510,000 tasks in two jobs", [place, *jobs], 1_510_000
+    )
+    after = first_figure("benchmarks.core", "campus", ROOT)
+    report("  against campus.yaml, run before and after", seconds / statistics.mean((before, after)), "x", 11)
 
 
 CASES = (
     first_cycle,
+    against_release,
     owners_differ,
     jobs_differ,
     both_differ,

@@ -2,14 +2,16 @@
 
 import statistics
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.running import main, report
 from benchmarks.stage import (
+    LONG,
     busy,
     command_seconds,
+    cpu_seconds,
     create_all,
+    native_job,
     peak_megabytes,
     settle,
     stage,
@@ -19,66 +21,7 @@ from benchmarks.stage import (
 from kuntur.controller.tracking.status import url_of
 from kuntur.kube.client import path
 from tests.controller.external import gated
-from tests.faults.proxy import proxied
 from tests.manifests import among, apart, host_port, job, template, workflow
-
-LONG = template("1d")
-_DIRECTLY = "Kuntur with bindDirectly"
-
-
-def _pinned(namespace, n, nodes):
-    pin = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [f"node-{n % nodes}"]}]}
-    affinity = {
-        "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [pin]}}
-    }
-    pod = template("1d", affinity=affinity)
-    return {**pod, "metadata": {**pod["metadata"], "name": f"bare-{n}", "namespace": namespace}}
-
-
-def _native(namespace, pod=LONG, count=2000):
-    spec = {"completionMode": "Indexed", "completions": count, "parallelism": count}
-    spec["template"] = {**pod, "spec": {**pod["spec"], "restartPolicy": "Never"}}
-    return {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {"name": "n", "namespace": namespace},
-        "spec": spec,
-    }
-
-
-def rate(nodes=500):
-    """Each way three times, in turns, each on a fresh control plane. The operator runs only for its own."""
-    count = 4 * nodes
-
-    def submit(site, space):
-        site.cluster.apply(job("k", LONG, namespace=space, count=count))
-
-    ways = {
-        "Kuntur": submit,
-        _DIRECTLY: submit,
-        "a native Indexed Job": lambda site, space: site.cluster.apply(_native(space, count=count)),
-        "bare pinned pods": lambda site, space: create_all(
-            site, [_pinned(space, n, nodes) for n in range(count)], "pods"
-        ),
-    }
-    rates = {way: [] for way in ways}
-    for way in [*ways] * 3:
-        with stage(nodes, cpu=4) as site, timed_pods(site) as pods:
-            if way == _DIRECTLY:
-                site.set_policy(machineClasses=[{"name": "all", "spec": {"bindDirectly": True}}])
-                settle(site)
-            elif way != "Kuntur":
-                site.operator.stop()
-            began = time.monotonic()
-            ways[way](site, site.namespace)
-            wait(lambda: len(pods["bound"]) == count)
-            rates[way].append(count / (max(pods["bound"].values()) - began))
-    medians = {way: statistics.median(each) for way, each in rates.items()}
-    for way, median in medians.items():
-        spread = f"{min(rates[way]):.0f} to {max(rates[way]):.0f}"
-        report(f"{count:,} pods bound on {nodes} nodes by {way} ({spread})", median, "/s")
-    report("  Kuntur over native", medians["Kuntur"] / medians["a native Indexed Job"], "x", 1.1)
-    report(f"  {_DIRECTLY} over native", medians[_DIRECTLY] / medians["a native Indexed Job"], "x", 1.3)
 
 
 def one_per_node():
@@ -92,7 +35,7 @@ def one_per_node():
                 space = site.add_namespace()
                 with timed_pods(site, space) as pods:
                     own = job("k", pod, namespace=space, count=20)
-                    site.cluster.apply(own if way == "Kuntur" else _native(space, pod, 20))
+                    site.cluster.apply(own if way == "Kuntur" else native_job(space, pod, 20))
                     seconds[way] = wait(lambda: len(pods["ended"]) == 20)
                 report(f"20 tasks with {rule}, run by {way} in {len(pods['made'])} pods", seconds[way], "s")
             report("  Kuntur over native", seconds["Kuntur"] / seconds["a native Job"], "x", 1.5)
@@ -144,7 +87,7 @@ def full_campus():
 
 def gated_job():
     def submit(site):
-        site.cluster.apply(_native(site.namespace, gated(LONG), 5100))
+        site.cluster.apply(native_job(site.namespace, gated(LONG), 5100))
 
     _refill("of one native Job", submit)
 
@@ -242,7 +185,9 @@ def waiting_jobs(count=50_000):
         create_all(site, (job(f"job-{n}", pod, namespace=site.namespace) for n in range(count)))
         wait(lambda: len(pods["running"]) == 50 and site.status(f"job-{count - 1}"), 1)
         settle(site)
+        server = cpu_seconds(site, "kube-apiserver")
         report(f"{count:,} one-task Jobs: CPU at rest, over 100 s", 100 * busy(site, 100), "%", 2)
+        report("  that of kube-apiserver", cpu_seconds(site, "kube-apiserver") - server, "%")
         totals = command_seconds("q", "-A", "--totals", kubeconfig=site.cluster.kubeconfig)
         report("  kuntur q --totals", totals, "s", 3)
         peak = peak_megabytes(site)
@@ -254,6 +199,7 @@ def waiting_jobs(count=50_000):
         report(
             "  scheduling again after kill -9, with the wait for the Lease", time.monotonic() - began, "s", 45
         )
+        report("    the new operator's CPU time until then", cpu_seconds(site), "s")
         settle(site)
         report("  peak memory", max(peak, peak_megabytes(site)), "MB", 400)
 
@@ -287,30 +233,6 @@ def failing_tenant():
         end = time.monotonic() + 60
         delays = _start_delays(site, lambda: time.monotonic() > end)
         report("  beside tasks that fail at once on every node: the slowest in a minute", max(delays), "s", 2)
-
-
-def writes():
-    tally = Counter()
-
-    def count(request):
-        if request.method != "GET" and "/leases" not in request.path and "dryRun" not in request.query:
-            parts = request.path.split("/")
-            plural = next(
-                each for each in ("pods", "jobs", "machines", "events", "configmaps") if each in parts
-            )
-            tally[f"{request.method} {plural}{'/status' * (parts[-1] == 'status')}"] += 1
-
-    with stage(100, cpu=2) as site, proxied(site.cluster) as proxy:
-        site.operator.stop()
-        site.start_operator("--context", proxy.context)
-        proxy.choose = count
-        site.submit("sweep", template(5), count=2000)
-        site.await_status("sweep", timeout=600, phase="Succeeded")
-        settle(site)
-        site.operator.stop()
-    report("API writes for each of 2,000 tasks of 5 s, 200 at once", tally.total() / 2000, "")
-    for kind, times in tally.most_common():
-        report(f"  {kind}", times / 2000, "")
 
 
 def many_steps():
@@ -356,7 +278,6 @@ def start_up():
 
 
 CASES = (
-    rate,
     one_per_node,
     campus,
     full_campus,
@@ -366,7 +287,6 @@ CASES = (
     waiting_jobs,
     costly_tenant,
     failing_tenant,
-    writes,
     many_steps,
     failover,
     start_up,

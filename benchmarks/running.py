@@ -1,11 +1,22 @@
 """Running named cases, each in a process of its own so that none finds another's caches warm."""
 
+import os
 import subprocess
 import sys
 
+_WIDTH = 78
+
 
 def report(what, value, unit, goal=None):
-    print(f"{what:<78}{value:>10.3g} {unit:<4}" + (f" (goal {goal})" if goal else ""), flush=True)
+    print(f"{what:<{_WIDTH}}{value:>10.3g} {unit:<4}" + (f" (goal {goal})" if goal else ""), flush=True)
+
+
+def first_figure(module, case, source):
+    """Run a case from the source in this folder, and return the first figure that it reports."""
+    paths = {**os.environ, "PYTHONPATH": str(source / "operator")}
+    command = [sys.executable, "-m", module, case]
+    printed = subprocess.run(command, cwd=source, env=paths, check=True, stdout=subprocess.PIPE, text=True)
+    return float(printed.stdout[_WIDTH:].split()[0])
 
 
 def main(module, cases):

@@ -1,13 +1,17 @@
 """A control plane of its own for one live case, and the means of watching it."""
 
 import asyncio
+import atexit
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -15,18 +19,29 @@ from kuntur.controller.tracking.status import url_of
 from kuntur.kube.client import path
 from tests.cluster import running_cluster
 from tests.controller.site import Site
+from tests.manifests import template
+from tests.release import install_release
 
 PATIENCE = 900
+LONG = template("1d")
 
 
 @contextmanager
-def stage(nodes, cpu=1):
-    """The operator has made its Machines, and has nothing to do."""
+def stage(nodes, cpu=1, *, released=False):
+    """The operator has made its Machines, and has nothing to do. If `released`, it is the last release's."""
     with tempfile.TemporaryDirectory() as folder, running_cluster(Path(folder)) as cluster:
         cluster.add_nodes("node", nodes, cpu=cpu, memory="16Gi")
-        site = Site(cluster, [])
+        with patch.object(sys, "executable", _released_python() if released else sys.executable):
+            site = Site(cluster, [])
         settle(site)
         yield site
+
+
+@cache
+def _released_python():
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    return str(install_release(Path(folder))[1])
 
 
 def wait(done, pause=0.01):
@@ -38,18 +53,21 @@ def wait(done, pause=0.01):
     return time.monotonic() - began
 
 
-def process_of(site):
-    return psutil.Process(
-        int((site.cluster.plane.folder.pids / f"{site.operator.name}.pid").read_text().split()[0])
-    )
+def process_of(site, name=None):
+    """The operator's, or that of the sandbox's program with this name."""
+    record = site.cluster.plane.folder.pids / f"{name or site.operator.name}.pid"
+    return psutil.Process(int(record.read_text().split()[0]))
+
+
+def cpu_seconds(site, name=None):
+    return sum(process_of(site, name).cpu_times()[:2])
 
 
 def busy(site, seconds):
     """The part of a core that the operator uses over this time."""
-    process = process_of(site)
-    before = sum(process.cpu_times()[:2])
+    before = cpu_seconds(site)
     time.sleep(seconds)
-    return (sum(process.cpu_times()[:2]) - before) / seconds
+    return (cpu_seconds(site) - before) / seconds
 
 
 def settle(site):
@@ -80,6 +98,17 @@ def timed_pods(site, namespace=None):
 
     with site.cluster.witness(path("pods", namespace or site.namespace), note):
         yield times
+
+
+def native_job(namespace, pod=LONG, count=2000):
+    spec = {"completionMode": "Indexed", "completions": count, "parallelism": count}
+    spec["template"] = {**pod, "spec": {**pod["spec"], "restartPolicy": "Never"}}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": "n", "namespace": namespace},
+        "spec": spec,
+    }
 
 
 def create_all(site, manifests, plural="jobs"):

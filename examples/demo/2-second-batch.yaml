@@ -1,4 +1,4 @@
-# Alice again. First come, first served, this batch would wait for all of the first one.
+# Alice's second batch. In a first-come, first-served queue, it would wait for all of the first one.
 # Here, room that a task frees goes to whichever of her jobs holds less, until they hold the same.
 apiVersion: kuntur.dev/v1alpha1
 kind: Job

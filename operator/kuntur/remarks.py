@@ -1,4 +1,4 @@
-"""Wording for people, and remarks, which go to stderr so that they stay out of a pipe."""
+"""Formats text for people, and prints remarks to stderr, so that they stay out of a pipe."""
 
 import re
 import sys

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from kuntur.api.fields.items import config_map_lines
 from kuntur.api.notations.indexes import IndexSet
-from kuntur.api.notations.quantities import format_amount, parse_amounts
+from kuntur.api.notations.quantities import format_amount, parse_amounts, parse_quantity
 from kuntur.api.notations.times import format_duration, parse_duration, parse_time
 from tests.manifests import config_map
 
@@ -44,7 +44,12 @@ def test_quantities_round_up_to_whole_amounts():
 @pytest.mark.parametrize("written", ["4GB", "4gi", "-1", "", "1e999", "NaN", "1 Gi"])
 def test_what_is_no_quantity(written):
     with pytest.raises(ValueError, match="not a quantity"):
-        parse_amounts({"memory": written})
+        parse_quantity(written)
+
+
+@pytest.mark.parametrize("stored", ["1e102", "10e2147483646", "1" * 40, "1" * 40 + "E"])
+def test_an_amount_of_any_size_that_the_api_server_stores_can_be_read(stored):
+    assert parse_amounts({"memory": stored}) == {"memory": 10**99}
 
 
 @settings(derandomize=True)

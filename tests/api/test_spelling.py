@@ -86,6 +86,13 @@ def test_submit_keeps_the_spelling_of_text_and_the_value_of_the_rest():
     assert (container["env"][0]["value"], container["ports"]) == ("1.50", [{"containerPort": 80}])
 
 
+def test_a_step_whose_name_looks_like_a_number_can_be_named_anywhere():
+    step = read("{name: 02, after: [01], afterEach: [01], job: {inputs: [{step: 01, to: 2024}]}}")
+
+    inputs = [{"step": "01", "to": "2024"}]
+    assert step == {"name": "02", "after": ["01"], "afterEach": ["01"], "job": {"inputs": inputs}}
+
+
 @pytest.mark.parametrize("word", JSON_WORDS, ids=lambda word: word[:20])
 def test_items_in_json(word):
     (line,) = config_map_lines(config_map("items", {"items": f'{{"A": {word}}}\r\n'}), "items", None)

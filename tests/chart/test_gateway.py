@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kuntur.api.schema import named_users, tickets
+from kuntur.api.schema import chart_files
 from kuntur.controller.tracking.status import url_of
 from kuntur.kube.client import ApiError, path
 from kuntur.kube.gateway import ADDRESS, AUTHORITY_VARIABLE, Link
@@ -29,8 +29,8 @@ def pod_of(manifests, name):
 
 
 def test_the_charts_generated_policies_are_current():
-    assert (CHART / "files" / "named-users-policy.yaml").read_text() == named_users.file(), "run `make crds`"
-    assert (CHART / "files" / "ticket-policy.yaml").read_text() == tickets.file(), "run `make crds`"
+    for name, text in chart_files.files().items():
+        assert (CHART / "files" / name).read_text() == text, "run `make crds`"
 
 
 def test_by_default_the_spool_is_on_a_kept_claim_that_the_gateway_can_write(helm):

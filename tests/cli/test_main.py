@@ -19,7 +19,8 @@ def commands(offline):
 def test_every_command_has_examples_and_is_in_the_reference(offline):
     assert {"submit", "q", "drain"} <= set(commands(offline))
     for command in commands(offline):
-        assert re.search(rf"Examples:\n(.+\n)*.*kuntur {command}\b", offline(command, "--help").out), command
+        _, examples = offline(command, "--help").out.split("Examples:")
+        assert re.match(rf"\n(.+\n)*.*kuntur {command}\b", examples), command
         assert re.search(rf"`(kuntur )?{command}\b", REFERENCE), command
 
 

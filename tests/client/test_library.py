@@ -13,6 +13,7 @@ from kuntur import Client, UserError
 from kuntur.api.names import API_VERSION
 from tests.client.test_running import shell
 from tests.cluster import eventually
+from tests.manifests import nesting, step, workflow
 from tests.stories import ROOT
 
 
@@ -99,3 +100,19 @@ def test_one_task_is_cancelled_by_its_number_and_a_fetch_knows_the_home_folder(c
     assert job.wait(60).failed_indexes == (1,)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     assert job.fetch("~/results").written == [tmp_path / "home" / "results" / "out"]
+
+
+@pytest.mark.live
+def test_the_steps_of_a_nested_workflow_are_found_and_named_as_commands_take_them(client):
+    inner = nesting("fit", step("first", pod=shell("echo fitted")))
+    flow = client.submit(
+        workflow("flow", inner, step("last", "fit", pod=shell("sleep 600")), namespace=client.namespace)
+    )
+    eventually(lambda: flow.status().succeeded, timeout=60)
+    nested = client.job("flow/fit")
+    assert nested.logs(step="first") == flow.logs(step="fit.first") == "fitted\n"
+    for work, advice in ((flow, "write flow/STEP"), (nested, "write flow/fit.STEP")):
+        with pytest.raises(UserError, match=advice):
+            work.tasks()
+    with pytest.raises(UserError, match="has no steps"):
+        client.job("flow/fit.first").logs(step="first")

@@ -81,6 +81,28 @@ def test_every_mistake_of_a_dag_is_named_once(desk):
     check(desk.causes(desk.dag, f"JOB a a.sub\nFINAL end a.sub\n{text}"), "flow.dag", DAG_MISTAKES, 3)
 
 
+LONG_TEST = " || ".join(["ExitCode == 3"] * 300)
+TOO_MUCH_FOR_A_JOB = {
+    "path": (f"output = {'a/' * 2500}out", "outputs[1].to: String should have at most 4096 characters"),
+    "memory": (
+        "request_memory = 1G\nretry_request_memory = 5000000T",
+        "retry_request_memory: 5000000Ti is out",
+    ),
+    "expressions together": (
+        f"max_retries = 2\nretry_until = {LONG_TEST}\non_exit_remove = {LONG_TEST}",
+        "retry_until: together with max_retries, the expression is longer than 8192 bytes",
+    ),
+    "jar": ("universe = java\narguments = Main\njar_files = https://example.org/jars/", "names a folder"),
+}
+
+
+@pytest.mark.parametrize(("lines", "expected"), TOO_MUCH_FOR_A_JOB.values(), ids=TOO_MUCH_FOR_A_JOB)
+def test_what_no_job_can_hold_is_refused(desk, lines, expected):
+    desk.spools = True
+
+    assert any(expected in each for each in desk.causes(desk.submit, f"{lines}\nqueue"))
+
+
 def test_a_bad_value_names_its_row_or_its_node(desk):
     desk.write("rows", "1GB\n\nmuch\n")
     desk.node_file("a.sub", "request_cpus = $(x)\nqueue")

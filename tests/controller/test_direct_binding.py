@@ -19,7 +19,7 @@ from tests.controller.kubelet import Kubelet
 from tests.controller.site import FOREVER, url
 from tests.controller.webhook import mutating
 from tests.manifests import job, machine, nodes, scenario, template
-from tests.scheduling.test_unmodelled import submitted
+from tests.scheduling.filters.test_unmodelled import submitted
 from tests.storage import claim, mounting, storage_class, volume
 
 GATE = [{"name": "example.org/wait"}]
@@ -30,7 +30,7 @@ def booked(*manifests):
     terms = machine("farm-0", bindDirectly=True)
     pool, now = submitted(scenario(nodes(count=1)), terms, *manifests)
     (attempt,) = negotiate(pool, now).starts
-    record = JobRecord(attempt.job, None, 1, "1", {}, 0, has_plain_pods=True)
+    record = JobRecord(attempt.job, None, 1, "1", 0, has_plain_pods=True)
     return record, attempt, StorageCatalogue(pool)
 
 

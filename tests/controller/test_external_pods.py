@@ -235,7 +235,7 @@ def test_a_pod_that_requests_no_cpu_takes_one_also_after_a_restart(site):
 def test_a_pod_that_requests_more_than_64_bits_can_count_is_told_that_no_machine_matches(site):
     site.add_nodes(1)
     pod = gated()
-    pod["spec"]["containers"][0]["resources"]["requests"]["memory"] = "1e30"
+    pod["spec"]["containers"][0]["resources"]["requests"]["memory"] = "1e102"
     make_pod(site, "vast", pod)
 
     await_event(site, "vast", "NoMatchingMachine")

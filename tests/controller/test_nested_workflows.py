@@ -44,7 +44,8 @@ def test_limits_holds_aborts_and_deletion_reach_inside(site):
     inner = step("x", pod=ENDLESS, job={"count": 5})
     stops = step("stops", pod=ENDLESS, abortOn={"exitCode": 7})
     flow = Flow(site, stops, nesting("sub", inner, retries=3), maxRunning=3, user="ann")
-    flow.await_pods("sub.x", 2)
+    # Either step's Job may be admitted first, so the inner one has two of the three places, or all.
+    eventually(lambda: len(site.pods()) == len(site.pods(phase="Running")) == 3)
     assert [job["spec"]["user"] for job in flow.jobs("sub.x")] == ["ann"]
 
     flow.edit(suspend=True)

@@ -1,5 +1,7 @@
 import weakref
 
+import pytest
+
 from kuntur.controller.jobs.shared_specs import SharedSpecs
 from tests.manifests import job
 
@@ -25,3 +27,16 @@ def test_a_spec_is_forgotten_with_its_last_job():
     spec = weakref.ref(specs.read(job("only"))[0])
 
     assert spec() is None
+
+
+def test_a_status_is_read_once_for_equal_jobs_but_checked_against_each_spec():
+    specs = SharedSpecs()
+    (large, _), (small, _) = (specs.read(job("work", count=count)) for count in (9, 2))
+    stored = {"succeeded": 1, "succeededIndexes": "5"}
+    first = specs.read_status({**stored, "recordOf": "lab/first"}, large)
+
+    assert specs.read_status({**stored, "recordOf": "lab/second"}, large) is first
+    with pytest.raises(ValueError, match="there is no task 5"):
+        specs.read_status(stored, small)
+    with pytest.raises(ValueError, match="recordOf"):
+        specs.read_status({**stored, "recordOf": 7}, large)

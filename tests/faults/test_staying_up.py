@@ -95,6 +95,24 @@ def test_when_a_watcher_of_kopf_dies_the_operator_releases_the_lease_and_exits(s
     assert_lease_is_free(site)
 
 
+def test_a_dead_watch_of_jobs_is_named_and_a_deletion_that_it_missed_is_found(site):
+    site.operator.stop()
+    with proxied(site.cluster) as proxy:
+        site.start_operator("--context", proxy.context, "--stuck-after", "6")
+        site.submit("paused", count=7, suspend=True)
+        eventually(lambda: site.metric("kuntur_tasks", state="held") == 7)
+
+        proxy.choose = lambda request: request.path == url_of("jobs") and refuse(500)
+        eventually(lambda: "jobs has been stuck" in site.http("/healthz")[1])
+        site.cluster.delete(url_of("jobs", site.namespace, "paused"))
+        expired = iter([refuse(410)])
+        proxy.choose = lambda request: is_watch(request, url_of("jobs")) and next(expired, None)
+
+        eventually(lambda: site.metric("kuntur_tasks", state="held") == 0)
+        eventually(lambda: site.http("/healthz")[0] == 200)
+        site.operator.stop()
+
+
 @contextmanager
 def operator_with_bug(site, bug):
     site.operator.stop()

@@ -45,6 +45,17 @@ def test_the_current_context_gives_server_token_and_namespace(file: Path) -> Non
     assert connection.tls(b"").check_hostname
 
 
+def test_the_home_folder_is_found_without_home_as_on_windows(
+    file: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    (file.parent / ".kube").mkdir()
+    (file.parent / ".kube/config").write_text(kubeconfig())
+    monkeypatch.delenv("KUBECONFIG")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setenv("USERPROFILE", str(file.parent))
+    assert connect().server == LOCAL
+
+
 def test_another_context_can_be_chosen(file: Path) -> None:
     file.write_text(kubeconfig())
     assert connect(context="lab").namespace == "physics"

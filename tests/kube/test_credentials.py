@@ -165,7 +165,7 @@ def test_a_redirect_to_another_origin_is_not_followed(server, scheme):
     connected = connection(server, {"token": "secret", **certified("ann")})
 
     async def as_kopf():
-        async with session_for_kopf(connected) as session:
+        async with session_for_kopf(connected, ()) as session:
             await session.get(f"{server.url}/pods")
 
     with reception(scheme) as other:

@@ -17,7 +17,7 @@ def share_room(pool, now):
     releases = pool.changes.releases
     _hand_out(pool, now, lambda job, rank: releases == pool.changes.releases)
     if releases == pool.changes.releases:
-        pool.changes.offered = 0
+        pool.machines.room.withdraw_offers()
 
 
 def serve_favourites(pool, now):

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from kuntur.spool import scanning
 from kuntur.spool.merging import NO_STEP, Result, labelled, merge
-from kuntur.spool.scanning import Scanner
+from kuntur.spool.scanning import Scanner, at_most
 from kuntur.spool.tree import Entry, SpoolError, Tree, digest_of, encode, safe_path
-from kuntur.spool.uploading import digest_for
 from tests.spool.desk import write
 
 
@@ -70,9 +69,9 @@ def test_a_user_s_links_are_followed_but_not_for_ever(tmp_path):
 def test_too_many_files_and_missing_ones_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(scanning, "MOST_FILES", 1)
     with pytest.raises(SpoolError, match="put them in an archive"):
-        digest_for({".": write(tmp_path, {"a": "", "b": ""})})
+        at_most(Scanner().walk(write(tmp_path, {"a": "", "b": ""}), "."))
     with pytest.raises(SpoolError, match=r"cannot read .*absent': No such file"):
-        digest_for({"absent": tmp_path / "absent"})
+        at_most(Scanner().walk(tmp_path / "absent", "absent"))
 
 
 def test_a_labelled_name_fits_in_a_file_system():

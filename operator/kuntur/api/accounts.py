@@ -1,8 +1,8 @@
 """The format of the saved accounts, which users read too, and the names of the operator's ConfigMaps."""
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from kuntur.api.fields.base import Model
+from kuntur.api.fields.base import Excerpt
 
 ACCOUNTS, POLICY, RESETS, SOURCES = "accounts", "policy", "resets", "sources"
 RESERVATIONS = "reservations"
@@ -13,18 +13,14 @@ def config_map_of(subject: str) -> tuple[str, str]:
     return f"kuntur-{subject}", f"{subject}.json"
 
 
-class _Part(Model):
-    model_config = ConfigDict(extra="ignore")
-
-
-class SavedResourceShare(_Part):
+class SavedResourceShare(Excerpt):
     allocated: float = 0
     demand: float = 0
     entitlement: float = 0
     quota: float = 0
 
 
-class SavedAmounts(_Part):
+class SavedAmounts(Excerpt):
     """A standing in cores, bytes of memory and numbers of devices, by the names of the resources."""
 
     used: dict[str, float] = Field(default_factory=dict)
@@ -35,7 +31,7 @@ class SavedAmounts(_Part):
     quota: dict[str, float] = Field(default_factory=dict)
 
 
-class SavedPlace(_Part):
+class SavedPlace(Excerpt):
     """A place among the submitters that wait for a resource, for the submitter's work in one group."""
 
     resource: str
@@ -45,13 +41,13 @@ class SavedPlace(_Part):
     place: int
 
 
-class SavedBacklog(_Part):
+class SavedBacklog(Excerpt):
     jobs: int
     tasks: int
     requests: dict[str, float]
 
 
-class SavedAccount(_Part):
+class SavedAccount(Excerpt):
     real: float
     usage_seconds: float
     # These are only for people to read. They are in weight.
@@ -70,13 +66,13 @@ class SavedAccount(_Part):
     """How much is taken of each limit per resource that is the submitter's own, or its namespace's."""
 
 
-class SavedLimit(_Part):
+class SavedLimit(Excerpt):
     taken: float
     holders: dict[str, float]
     """The Jobs that hold the most of the limit, as namespace/name."""
 
 
-class SavedAccounts(_Part):
+class SavedAccounts(Excerpt):
     saved_at: str
     accounts: dict[str, SavedAccount]
     groups: dict[str, SavedAccount] = Field(default_factory=dict)

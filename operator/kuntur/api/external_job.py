@@ -6,7 +6,7 @@ from pydantic import Field
 
 from kuntur.api.fields.base import Instant, Model
 from kuntur.api.fields.gang import Gang
-from kuntur.api.job import VolumeReach
+from kuntur.api.fields.volume_reach import VolumeReach
 
 MOST_WAITING = 16
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WithJso
 
 from kuntur.api.fields.attributes import check_attributes
 from kuntur.api.fields.base import (
+    ATOMIC,
     Conditions,
     Duration,
     ExpressionText,
@@ -27,10 +28,12 @@ from kuntur.api.fields.base import (
     rule,
 )
 from kuntur.api.fields.dependencies import MOST_DEPENDENCIES, Dependency, End, each_job_once
+from kuntur.api.fields.exit_codes import ExitCodes
 from kuntur.api.fields.gang import SIZE_RULES, Gang
 from kuntur.api.fields.groups import GroupName
 from kuntur.api.fields.items import VARIABLES_SCHEMA, Variables, check_inline_items
 from kuntur.api.fields.job_classes import ClassName
+from kuntur.api.fields.volume_reach import VolumeReach
 from kuntur.api.files import Input, Output, WrittenFile, path_problems, pod_problems
 from kuntur.api.notations.indexes import INDEXES_PATTERN, IndexSet
 from kuntur.api.pods.growth import GrowMemory
@@ -41,6 +44,9 @@ from kuntur.classad import check_expression
 MOST_TASKS = 1_000_000
 MOST_RUNNING = 20_000
 MOST_FAILURES = 10_000
+MOST_RETRIES = 1000
+MOST_TRANSFERS = 256
+"""The most inputs, and the most outputs, that a Job may list."""
 RECENT_FAILURES = 10
 LONGEST_CANCEL = 8000
 
@@ -62,7 +68,6 @@ IMMUTABLE = (
     "keepLogs",
 )
 _ONE_SOURCE = "set only one of count, items and itemsFrom"
-_ONE_MEANING = "an exit code cannot be in both requeue and noRetry"
 
 _Indexes = Annotated[
     str,
@@ -78,7 +83,6 @@ _Cancelled = Annotated[
         {"x-kubernetes-int-or-string": True, "maxLength": LONGEST_CANCEL, "pattern": INDEXES_PATTERN}
     ),
 ]
-_ExitCodeList = Annotated[list[Annotated[int, Field(ge=1, le=255)]], Field(max_length=255)]
 
 
 PartialJobSpec = Annotated[
@@ -95,31 +99,6 @@ PartialJobSpec = Annotated[
     ),
 ]
 """Some of the fields of a Job's spec, as a Workflow holds them."""
-
-
-class ExitCodes(Model):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "x-kubernetes-validations": [
-                rule(
-                    "!has(self.requeue) || !has(self.noRetry)"
-                    " || !sets.intersects(self.requeue, self.noRetry)",
-                    _ONE_MEANING,
-                )
-            ]
-        }
-    )
-
-    requeue: _ExitCodeList = Field(default_factory=list)
-    """A task that exits with one of these codes runs again without using a retry."""
-    no_retry: _ExitCodeList = Field(default_factory=list)
-    """A task that exits with one of these codes fails at once, even if it has retries left."""
-
-    @model_validator(mode="after")
-    def _disjoint(self) -> Self:
-        if set(self.requeue) & set(self.no_retry):
-            raise ValueError(_ONE_MEANING)
-        return self
 
 
 class KeepPods(Model):
@@ -176,8 +155,8 @@ class JobSpec(Model):
     of its attempt in KUNTUR_ATTEMPT. Both count from 0. Defaults to 1."""
     items: list[Variables] | None = Field(None, min_length=1, max_length=70_000)
     """A list of maps of environment variables, to use instead of `count`. The Job runs one task for each map.
-    The list may take up to 200 KB. Every value is a string, so if you use kubectl, put numbers and words such
-    as NO in quotes."""
+    The list may take up to 200 KiB. Every value is a string, so if you use kubectl, put numbers and words
+    such as NO in quotes."""
     items_from: list[ItemSource] | None = Field(None, min_length=1, max_length=256)
     """A list of ConfigMaps, to use instead of `count` or `items`. Each line in them is a JSON map of
     environment variables, and the Job runs one task for each line."""
@@ -186,9 +165,9 @@ class JobSpec(Model):
     gang: Gang | None = None
     """Makes gangs of consecutive tasks. The members of a gang start together or not at all, and if one of
     them fails or is evicted, all run again. By default, each task runs by itself."""
-    inputs: list[Input] | None = Field(None, max_length=256)
+    inputs: list[Input] | None = Field(None, max_length=MOST_TRANSFERS)
     """The files that the gateway puts in each task's working folder before the task starts."""
-    outputs: list[Output] | None = Field(None, max_length=256)
+    outputs: list[Output] | None = Field(None, max_length=MOST_TRANSFERS)
     """The files that the gateway stores when a task ends. For a Job that has `inputs`, the default is every
     new or changed file."""
     keep_logs: bool = False
@@ -253,7 +232,7 @@ class JobSpec(Model):
     unless the Job is `resumable`. A higher value also applies to running attempts, except those that got
     their place because of the earlier value. A lower value never cuts the time with which an attempt
     started."""
-    retries: int = Field(0, ge=0, le=1000)
+    retries: int = Field(0, ge=0, le=MOST_RETRIES)
     """How many times each task may run again after a failure. A retry avoids the machines where the task has
     failed. Defaults to 0."""
     retry_delay: Duration = 0
@@ -371,29 +350,6 @@ class Failure(Model):
     """The task's item on one line, shortened to 200 characters."""
 
 
-class NodeRequirement(Model):
-    key: str
-    """The label or the field of the node to test."""
-    operator: str
-    """The test to apply, as in a pod's node affinity."""
-    values: list[str] | None = None
-    """The values with which the test compares."""
-
-
-class NodeTerm(Model):
-    match_expressions: list[NodeRequirement] | None = None
-    """Requirements on the node's labels."""
-    match_fields: list[NodeRequirement] | None = None
-    """Requirements on the node's name."""
-
-
-class VolumeReach(Model):
-    claim: str
-    """The name of the claim, or of an ephemeral volume in the template."""
-    node_selector_terms: list[NodeTerm]
-    """The volume can be used from a node that meets any one of these terms."""
-
-
 class JobStatus(Model):
     """The progress of the Job's tasks. A restarted operator continues from this record."""
 
@@ -428,20 +384,20 @@ class JobStatus(Model):
     """The indexes of the tasks that have failed, as ranges such as 0-17,19."""
     cancelled_indexes: str | None = None
     """The indexes of the failed tasks that `spec.cancel` cancelled, as ranges such as 0-17,19."""
-    attempts: dict[str, str] | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    attempts: dict[str, str] | None = Field(None, json_schema_extra=ATOMIC)
     """The attempts that unfinished tasks have made. Each key is two counts, and its value lists the tasks
     that have those counts. For example, "2/1": "0-3" means that tasks 0 to 3 have each ended two attempts, of
     which one failed."""
-    failed_on: dict[str, str] | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    failed_on: dict[str, str] | None = Field(None, json_schema_extra=ATOMIC)
     """The machines on which unfinished tasks have failed. Each key is a machine's name, and its value lists
     the tasks as ranges. A retry avoids the machines where its task has failed."""
-    retry_times: dict[str, str] | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    retry_times: dict[str, str] | None = Field(None, json_schema_extra=ATOMIC)
     """The failed tasks that wait for `spec.retryDelay`. Each key is a time, and its value is ranges of tasks.
     Those of the tasks that have failed and are idle may run again from that time."""
-    dependencies: dict[str, End] | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    dependencies: dict[str, End] | None = Field(None, json_schema_extra=ATOMIC)
     """How each Job in `spec.after` has ended, if it has: Succeeded or Failed. The entry stays when that Job
     is deleted."""
-    grown_memory: dict[str, str] | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    grown_memory: dict[str, str] | None = Field(None, json_schema_extra=ATOMIC)
     """The unfinished tasks that `spec.growMemory` has given more memory. Each key is an amount, and its value
     lists the tasks as ranges."""
     next_memory: str | None = None

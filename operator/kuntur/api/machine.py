@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from kuntur.api.fields.attributes import check_attributes
 from kuntur.api.fields.base import (
-    ANYTHING,
+    ATOMIC,
     CheckedExpression,
     Conditions,
     Duration,
@@ -18,31 +18,26 @@ from kuntur.api.fields.base import (
     Instant,
     Model,
     Name,
+    Quantity,
     Time,
     keyed_by,
 )
 from kuntur.api.fields.charge_factor import ChargeFactor
 from kuntur.api.fields.windows import TimeZone, Window
-from kuntur.api.notations.quantities import Amounts, parse_amounts, parse_quantity
+from kuntur.api.notations.quantities import Amounts, parse_amounts
 
 MOST_CLOSURES = 64
 
 
-def _check_quantity(written: object) -> str:
-    parse_quantity(written)
-    return str(written)
-
-
 State = Literal["Unclaimed", "Claimed", "Retiring", "Owner", "Draining", "Quarantined", "Offline", "Invalid"]
 Removal = Literal["Planned", "Imminent", "Done"]
-_Quantity = Annotated[str, BeforeValidator(_check_quantity), WithJsonSchema(ANYTHING)]
 
 
 class KeptPerDevice(Model):
-    cpu: _Quantity | None = None
+    cpu: Quantity | None = None
     """The cores to keep for each free device, such as 4 or 500m. Defaults to three quarters of the machine's
     cores divided by its devices, and at most 8."""
-    memory: _Quantity | None = None
+    memory: Quantity | None = None
     """The memory to keep for each free device, such as 32Gi. Defaults to three quarters of the machine's
     memory divided by its devices, and at most 64Gi."""
 
@@ -112,7 +107,7 @@ class MachineSpec(Model):
     denied_data_classes: list[Name] = Field(default_factory=list, max_length=256)
     """The data classes that the machine refuses. A task that carries one of them never runs here. The machine
     also refuses those that are denied by any machine class that selects its node. The rule does not cover
-    pods that Kuntur did not create."""
+    pods that Kuntur does not schedule."""
     time_zone: TimeZone = "UTC"
     """The machine's time zone, as an IANA name such as Europe/Berlin. It applies to `windows` and to the
     attributes ClockMin and ClockDay. Defaults to UTC."""
@@ -196,7 +191,7 @@ class NodeTaint(Model):
 class NodeFacts(Model):
     allocatable: dict[str, str]
     """The resources that the node has available for pods."""
-    labels: dict[str, str] = Field(json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    labels: dict[str, str] = Field(json_schema_extra=ATOMIC)
     """The node's labels."""
     taints: list[NodeTaint]
     """The node's taints that keep pods off it."""
@@ -272,10 +267,10 @@ class MachineStatus(Model):
     quarantines: Annotated[list[Quarantine], keyed_by("namespace", most=10_000)] | None = None
     """The machine's quarantines, one for each namespace whose tasks kept failing here. To end them early,
     annotate the Machine with kuntur.dev/lift-quarantine=true."""
-    ad: FreeForm | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    ad: FreeForm | None = Field(None, json_schema_extra=ATOMIC)
     """The machine's attributes as ClassAd expressions see them, except for the labels and the attributes that
     change with time."""
-    valid_terms: FreeForm | None = Field(None, json_schema_extra={"x-kubernetes-map-type": "atomic"})
+    valid_terms: FreeForm | None = Field(None, json_schema_extra=ATOMIC)
     """The last valid value of each field of the spec. While a field has a mistake, its value here stays in
     force."""
     conditions: Conditions | None = None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from kuntur.api.fields.base import (
+    AnyCase,
     CheckedExpression,
     Conditions,
     Duration,
@@ -16,9 +17,8 @@ from kuntur.api.fields.base import (
     PositiveDuration,
     UniqueNames,
     keyed_by,
-    one_of,
-    words_schema,
 )
+from kuntur.api.fields.gang import Gang
 from kuntur.api.fields.groups import Group, check_parents
 from kuntur.api.fields.job_classes import JobClass, check_defaults
 from kuntur.api.fields.limits import Limits
@@ -27,17 +27,12 @@ from kuntur.api.fields.selectors import LabelSelector
 from kuntur.api.machine import MachineSpec, undeclared
 from kuntur.api.notations.urls import SCHEMES
 
-_SUBMITTERS = ("Namespace", "User", "Job")
-_ORDERS = ("Share", "FIFO")
-_WHEN_FULL = ("Pause", "Drop")
 _Factor = Annotated[float, Field(gt=0, le=1e12)]
 _Weight = Annotated[float, Field(ge=0, le=1e12)]
 
 
 class FairShare(Model):
-    submitter: Annotated[
-        Literal["Namespace", "User", "Job"], one_of(*_SUBMITTERS), words_schema(*_SUBMITTERS)
-    ] = "Namespace"
+    submitter: Annotated[Literal["Namespace", "User", "Job"], AnyCase] = "Namespace"
     """What counts as one submitter, which is the unit that gets a fair share: each Namespace (the default),
     each User (named namespace/user) or each Job (named namespace/job). User and Job trust people not to gain
     extra shares by using more user names or more Jobs."""
@@ -46,9 +41,9 @@ class FairShare(Model):
     priority. Defaults to 24h."""
     default_priority_factor: _Factor = 1000.0
     """The priority factor of a submitter that gets none from `submitters`. Defaults to 1000."""
-    job_order: Annotated[Literal["Share", "FIFO"], one_of(*_ORDERS), words_schema(*_ORDERS)] = "Share"
-    """How a submitter's share is divided among its Jobs of equal priority. Share (the default) divides it
-    equally. FIFO serves the oldest Job first."""
+    job_order: Annotated[Literal["Share", "FIFO"], AnyCase] = "Share"
+    """How a user's part of a submitter's share is divided among that user's Jobs of equal priority. Share
+    (the default) divides it equally. FIFO serves the oldest Job first."""
     resource_weights: dict[str, _Weight] = Field(
         default_factory=lambda: {"cpu": 1.0, "nvidia.com/gpu": 8.0, "amd.com/gpu": 8.0}
     )
@@ -237,9 +232,7 @@ class PolicySpec(Model):
         default_factory=list
     )
     """External queues that the operator asks for Jobs when machines have room that no queued task can use."""
-    when_backlog_full: Annotated[Literal["Pause", "Drop"], one_of(*_WHEN_FULL), words_schema(*_WHEN_FULL)] = (
-        "Pause"
-    )
+    when_backlog_full: Annotated[Literal["Pause", "Drop"], AnyCase] = "Pause"
     """What the operator does when a backlog nears its limit. One backlog holds rows for the history database,
     and the other holds notices for work sources. Pause (the default) stops starting or fetching new work, so
     that nothing is lost. Drop continues, and discards the rows or notices that do not fit."""
@@ -269,6 +262,9 @@ class PolicySpec(Model):
             return next((each for each in self.job_classes if each.name == name), None)
         defaults = (each for each in self.job_classes if each.default and each.is_open_to(namespace))
         return max(defaults, key=lambda each: bool(each.namespaces), default=None)
+
+    def start_timeout_for(self, gang: Gang | None) -> float:
+        return (gang.start_timeout if gang else None) or self.start_timeout
 
     @cached_property
     def data_class_names(self) -> frozenset[str]:

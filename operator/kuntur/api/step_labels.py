@@ -5,14 +5,14 @@ import hashlib
 SCRIPTS = {"pre": "pre", "post": "post", "hold": "onHold"}
 """The field of each script, by the word that is added to the step's name to name the script."""
 
-_LONGEST_LABEL = 63
+LONGEST_LABEL = 63
 
 
 def step_label(path: str) -> str:
     """Return the name by which commands and the spool know a step, given its path such as `outer.inner`."""
-    if len(path) <= _LONGEST_LABEL:
+    if len(path) <= LONGEST_LABEL:
         return path
-    return f"{path[: _LONGEST_LABEL - 9]}-{hashlib.sha256(path.encode()).hexdigest()[:8]}"
+    return f"{path[: LONGEST_LABEL - 9]}-{hashlib.sha256(path.encode()).hexdigest()[:8]}"
 
 
 def script_name(step: str, script: str) -> str:

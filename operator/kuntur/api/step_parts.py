@@ -6,11 +6,9 @@ Each is described as a plain step, so that all are checked and written in the sa
 from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kuntur.api.step_labels import SCRIPTS, script_name
+from kuntur.api.step_labels import LONGEST_LABEL, SCRIPTS, script_name
 from kuntur.api.step_rules import StepJob
 from kuntur.api.workflow import Step
-
-_LONGEST_LABEL = 63
 
 
 class Part(NamedTuple):
@@ -81,7 +79,7 @@ def rule_problems(step: Step, names: Container[str], inner_names: Container[str]
         yield "onRetry and onHold are only for a step that runs a Job, but a Workflow's vars may change"
     for script, field in SCRIPTS.items():
         if part := script_of(step, script):
-            if len(part.name) > _LONGEST_LABEL:
-                yield f"{field}: the script's name {part.name} is over {_LONGEST_LABEL} characters long"
+            if len(part.name) > LONGEST_LABEL:
+                yield f"{field}: the script's name {part.name} is over {LONGEST_LABEL} characters long"
             elif part.name in names or script in inner_names:
                 yield f"{field}: the script's name {part.name} is also a step's; rename that step"

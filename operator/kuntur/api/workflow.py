@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema
 
 from kuntur.api.fields.base import (
+    ATOMIC,
     NAME_PATTERN,
     Conditions,
     Duration,
@@ -19,7 +20,7 @@ from kuntur.api.fields.base import (
 from kuntur.api.fields.groups import GroupName
 from kuntur.api.fields.items import Variables
 from kuntur.api.files import Folder, WrittenFile
-from kuntur.api.job import PartialJobSpec, Phase
+from kuntur.api.job import MOST_RETRIES, PartialJobSpec, Phase
 from kuntur.api.step_rules import AbortOn, ExitCode, FailureCode, Post, Pre, Stage, StepJob
 
 MOST_STEPS = 5000
@@ -67,14 +68,14 @@ class Step(Model):
     classes and the folder. Its steps and scripts get this step's `vars`, and can use `spec.templates`."""
     workflow_from: WrittenFile | None = None
     """Like `workflow`, but the spec is in a YAML or JSON file that an earlier step has written."""
-    retries: int = Field(0, ge=0, le=1000)
+    retries: int = Field(0, ge=0, le=MOST_RETRIES)
     """How many times the step is retried when its Job fails. Each retry is a new Job for the tasks that have
     not succeeded and were not cancelled. If this is above 0, the tasks get the number of the retry in the
     environment variable KUNTUR_RETRY. Defaults to 0."""
     retry_all: bool = False
     """If true, the tasks that have succeeded also run again when the step is retried or resumed. They always
     do in a step that has a `post` script. Defaults to false."""
-    on_retry: list[StepJob] = Field(default_factory=list, max_length=1000)
+    on_retry: list[StepJob] = Field(default_factory=list, max_length=MOST_RETRIES)
     """Changes for the step's retries, such as more memory. The fields of the first entry replace the step's
     own in the first retry, and so on. The last entry also applies to all later retries."""
     unless_exit: FailureCode | None = None
@@ -153,9 +154,9 @@ class WorkflowSpec(Model):
     data_classes: list[Name] = Field(default_factory=list, max_length=64)
     """The kinds of data that every step handles. A step's Job may add more."""
     priority: int = Field(0, ge=-(2**31), le=2**31 - 1)
-    """The Workflow's priority among the Jobs of the same submitter, where the whole Workflow counts as one
-    Job. A higher value goes first. A priority in a step's Job only orders that step among the other steps.
-    Defaults to 0."""
+    """The Workflow's priority among the Jobs of the same submitter and user, where the whole Workflow counts
+    as one Job. A higher value goes first. A priority in a step's Job only orders that step among the other
+    steps. Defaults to 0."""
     suspend: bool = False
     """If true, the Workflow's running tasks are evicted at once and no more tasks start. Defaults to
     false."""
@@ -194,9 +195,7 @@ class StepStatus(Model):
     exit_code: int | None = None
     """The exit code of the step's Job, if it has failed and the `post` script is still to decide. Also that
     of a failed step with `passesExitCode`."""
-    exit_codes: dict[str, ExitCode] | None = Field(
-        None, json_schema_extra={"x-kubernetes-map-type": "atomic"}
-    )
+    exit_codes: dict[str, ExitCode] | None = Field(None, json_schema_extra=ATOMIC)
     """The exit codes of that Job's failed tasks, by index."""
     item_digest: str | None = None
     """A digest of the files from which the step took its items. If a retry finds others, all tasks run."""

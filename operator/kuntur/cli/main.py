@@ -15,11 +15,6 @@ from kuntur.cli.commands.pool import agent, drain, gateway, operator, restore, s
 from kuntur.errors import UserError
 from kuntur.remarks import tell
 
-
-def _examples(*commands: str) -> str:
-    return "\b\nExamples:" + "".join(f"\n  kuntur {command}" for command in commands)
-
-
 app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
@@ -39,21 +34,21 @@ app.command()(edit.rm)
 app.command(context_settings=edit.NEGATIVE_NUMBERS)(edit.priority)
 app.command()(rerun.rerun)
 app.command()(edit.resume)
-app.command(epilog=_examples("history sweep --index 8412", "history --jobs --from 7d"))(history.history)
-app.command(epilog=_examples("usage --from 30d --by group,user -o csv"))(history.usage)
+app.command()(history.history)
+app.command()(history.usage)
 app.command()(top.top)
 app.command()(status.status)
 app.command()(userprio.userprio)
 app.command()(drain.drain)
 app.command()(restore.restore)
 app.command()(demo.demo)
-app.add_typer(sandbox.app, name="sandbox", epilog=_examples("sandbox up --nodes 100", "sandbox down"))
-app.command(epilog=_examples("operator -n kuntur-system"))(operator.operator)
-app.command(epilog=_examples("gateway --spool /var/spool/kuntur"))(gateway.gateway)
-app.command(epilog=_examples("webhook --cert-dir /etc/kuntur/webhook"))(webhook.webhook)
+app.add_typer(sandbox.app, name="sandbox")
+app.command()(operator.operator)
+app.command()(gateway.gateway)
+app.command()(webhook.webhook)
 app.command()(agent.agent)
-app.command(epilog=_examples("cleanup --finalizers-only"))(operator.cleanup)
-app.command(epilog=_examples("crds | kubectl apply -f -"))(operator.crds)
+app.command()(operator.cleanup)
+app.command()(operator.crds)
 app.command()(simulate.simulate)
 app.command("eval", context_settings=evaluate.CONTEXT_SETTINGS)(evaluate.evaluate)
 app.command("__complete", hidden=True, context_settings=completion.VERBATIM)(completion.complete_for_kubectl)

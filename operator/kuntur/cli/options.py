@@ -32,6 +32,15 @@ Selector = Annotated[
     str | None,
     typer.Option("--selector", "-l", metavar="LABELS", help="Select by labels, such as study=walks."),
 ]
+HistoryUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--history",
+        envvar="KUNTUR_HISTORY",
+        metavar="URL",
+        help="The history's database: postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE.",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -48,9 +57,9 @@ class Target:
 
         Ctrl-C cancels the command, and the program then exits quietly.
         """
+        from kuntur import interrupts
         from kuntur.client.cluster.access import open_cluster
         from kuntur.kube.connection import connect
-        from kuntur.sandbox import interrupts
 
         connection = connect(kubeconfig=self.kubeconfig, context=self.context)
         namespace = self.namespace or connection.namespace

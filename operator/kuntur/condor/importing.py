@@ -70,7 +70,7 @@ def import_late(settings: LateSettings, subject: LateSubject, retry: int) -> Imp
 
 
 def _build(reading: Reading, store: Store) -> list[Manifest]:
-    is_dag = reading.is_dag = _is_dag(Files(reading.causes).text(reading.path, reading.start))
+    is_dag = _is_dag(Files(reading.causes).text(reading.path, reading.start))
     if is_dag and reading.options.assignments:
         raise Refusal(reading.start, "name=value arguments are for submit files; in a DAG, use VARS")
     return [build_workflow(reading, store)] if is_dag else build_jobs(reading, store)

@@ -28,7 +28,7 @@ from kuntur.controller.pool.nodes import set_own_taints
 from kuntur.controller.pool.placeholders import list_placeholders
 from kuntur.controller.tracking.finalizers import release_job, release_pod, unless_gone
 from kuntur.controller.tracking.status import url_of
-from kuntur.controller.ungating import DataRules, lifting, stop_gating
+from kuntur.controller.ungating import DataRules, lifting, listed, stop_gating
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.kube.connection import Connection
@@ -161,10 +161,9 @@ async def _resume_owners(client: Client) -> int:
 async def _gated(client: Client, gate: str, selector: str = "") -> AsyncIterator[tuple[str, Object]]:
     """Yield each pod that has the gate, after its URL."""
     unbound = {"labelSelector": selector, "fieldSelector": "spec.nodeName="}
-    async for page in client.pages(path("pods"), unbound):
-        for pod in page["items"]:
-            if {"name": gate} in pod["spec"].get("schedulingGates", ()):
-                yield path("pods", pod["metadata"]["namespace"], pod["metadata"]["name"]), pod
+    async for pod in listed(client, path("pods"), unbound):
+        if {"name": gate} in pod["spec"].get("schedulingGates", ()):
+            yield path("pods", pod["metadata"]["namespace"], pod["metadata"]["name"]), pod
 
 
 async def _delete_placeholders(client: Client, namespace: str) -> int:
@@ -175,7 +174,8 @@ async def _delete_placeholders(client: Client, namespace: str) -> int:
 
 async def _delete_reports(client: Client) -> int:
     """Delete the ExternalJobs, which nothing would keep up to date, and return their number."""
-    spaces = [each["namespace"] async for each in _listed(client, url_of(external_jobs.PLURAL))]
+    reports = listed(client, url_of(external_jobs.PLURAL), metadata_only=True)
+    spaces = [each["metadata"]["namespace"] async for each in reports]
     await _send(partial(client.delete, url_of(external_jobs.PLURAL, each)) for each in set(spaces))
     return len(spaces)
 
@@ -209,27 +209,16 @@ async def _release_job(client: Client, metadata: Object) -> None:
 
 
 async def _holding(client: Client, url: str, finalizers: Collection[str]) -> AsyncIterator[Object]:
-    async for each in _listed(client, url):
-        if set(finalizers).intersection(each.get("finalizers", ())):
-            yield each
-
-
-async def _listed(client: Client, url: str) -> AsyncIterator[Object]:
-    """Yield the metadata of each object."""
-    try:
-        async for page in client.pages(url, metadata_only=True):
-            for each in page["items"]:
-                yield each["metadata"]
-    except ApiError as error:
-        if error.status != 404:  # the CRDs may have gone first
-            raise
+    """Yield the metadata of each object that has one of the finalizers."""
+    async for each in listed(client, url, metadata_only=True):
+        if set(finalizers).intersection(each["metadata"].get("finalizers", ())):
+            yield each["metadata"]
 
 
 async def _remove_taints(client: Client) -> int:
     tainted = [
         node["metadata"]["name"]
-        async for page in client.pages(path("nodes"))
-        for node in page["items"]
+        async for node in listed(client, path("nodes"))
         if any(taint["key"] in OWN_TAINTS for taint in node["spec"].get("taints", ()))
     ]
     for name in tainted:
@@ -240,13 +229,12 @@ async def _remove_taints(client: Client) -> int:
 async def _delete_saved(client: Client, namespace: str, say: Say, *, undelivered: bool) -> None:
     query = {"labelSelector": ",".join(map("=".join, SAVED_LABELS.items()))}
     deleted, kept = 0, []
-    async for page in client.pages(path("configmaps", namespace), query):
-        for each in page["items"]:
-            if undelivered or not _is_undelivered(each):
-                await client.delete(path("configmaps", namespace, each["metadata"]["name"]))
-                deleted += 1
-            else:
-                kept.append(each["metadata"]["name"])
+    async for each in listed(client, path("configmaps", namespace), query):
+        if undelivered or not _is_undelivered(each):
+            await client.delete(path("configmaps", namespace, each["metadata"]["name"]))
+            deleted += 1
+        else:
+            kept.append(each["metadata"]["name"])
     say(f"ConfigMaps deleted from {namespace}: {deleted}")
     if kept:
         say(f"Kept, since they hold undelivered history rows or notices: {', '.join(kept)}")

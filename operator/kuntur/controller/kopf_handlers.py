@@ -34,7 +34,8 @@ class Handlers:
             await asyncio.sleep(1)
         self._logged_in = True
         connection = self._operator.runtime.client.connection
-        return kopf.AiohttpSession(server=connection.server, aiohttp_session=session_for_kopf(connection))
+        session = session_for_kopf(connection, self._operator.resyncs.values())
+        return kopf.AiohttpSession(server=connection.server, aiohttp_session=session)
 
     async def _reconcile(self, event: Any, resource: kopf.Resource, **_: Any) -> None:
         self._operator.resyncs[resource.plural].note(event["type"], event["object"])
@@ -44,9 +45,10 @@ def _settings(pulse: int) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
     settings.scanning.disabled = True
-    settings.watching.chunk_size = 500
+    settings.watching.chunk_size = 1  # the session discards the reply to a list
     settings.watching.server_timeout = pulse
-    settings.watching.client_timeout = pulse + 10
+    # A quiet watch may get no bookmarks, and then its only sign of life is that the server ends it.
+    settings.watching.client_timeout = settings.watching.inactivity_timeout = pulse + 10
     settings.networking.request_timeout = 30
     settings.networking.connect_timeout = 5
     # By default kopf gives up after a minute, and waits 21 s between tries. The health check decides here.

@@ -13,6 +13,7 @@ from kuntur.controller.external.pods import ExternalPods
 from kuntur.controller.external.reporting import ExternalReports
 from kuntur.controller.history.recorder import History
 from kuntur.controller.jobs.reconciler import Jobs
+from kuntur.controller.jobs.totals import Totals
 from kuntur.controller.observability.demand_metrics import DemandMetrics
 from kuntur.controller.observability.events import Events
 from kuntur.controller.observability.external_metrics import ExternalMetrics
@@ -63,7 +64,7 @@ class Operator:
         self._jobs.statuses.prerequisites.append(history.store_rows_of)
         self._accounts = Accounts(runtime)
         self._reservations = SavedReservations(runtime)
-        jobs = Resync(runtime, "jobs", self._jobs)
+        jobs = Resync(runtime, "jobs", self._jobs, Totals(runtime))
         self._workflows = Workflows(runtime, jobs)
         self._work_sources: WorkSources = WorkSources(runtime, terms.policy, jobs)
         self._jobs.followers += self._workflows.follow, self._work_sources.follow
@@ -163,8 +164,7 @@ class Operator:
         self._external_reports.take_over()
         self._terms.report_all()
         self._terms.placeholders.resume()
-        for record in self._jobs.records.values():
-            self._jobs.statuses.report(record)
+        self._jobs.statuses.report_all(self._jobs.records.values())
         pool = self.runtime.pool
         log.info("scheduling %d jobs on %d machines", len(pool.jobs), pool.machines.members.bit_count())
 
@@ -180,6 +180,7 @@ class Operator:
         self._external.jobs.join_parts()
         with self.metrics.cycle_duration.time():
             decisions = negotiate(self.runtime.pool, clock.now())
+        self.runtime.census.note(decisions.changed)
         next_review = self._terms.placeholders.review(decisions.starts, clock.now())
         decisions = self._external.carry_out(decisions)
         records, pods = self._jobs.records, self._jobs.pods

@@ -18,7 +18,7 @@ from kuntur.api.schema.gating import ADMISSION, NAME, POLICY_VERSIONS
 from kuntur.controller.tracking.finalizers import unless_gone
 from kuntur.controller.tracking.saved import read_document, reading
 from kuntur.controller.tracking.status import url_of
-from kuntur.kube.client import Client, Object, path
+from kuntur.kube.client import Client, Object, Query, path
 from kuntur.scheduling.machines.registry import Machines
 from kuntur.scheduling.model.changes import Changes
 from kuntur.translation.jobs import owner_for
@@ -58,9 +58,9 @@ class DataRules:
     async def read(cls, client: Client, namespace: str) -> Self:
         policy = await _read_policy(client, namespace)
         machines = Machines(policy, Changes())
-        async for node in _items(client, path("nodes")):
+        async for node in listed(client, path("nodes")):
             machines.set_node(node["metadata"]["name"], read_node(node, 0))
-        async for each in _items(client, url_of("machines")):
+        async for each in listed(client, url_of("machines")):
             valid_terms = each.get("status", {}).get("validTerms") or {}
             terms, _ = salvage(MachineSpec, each.get("spec", {}), valid_terms)
             machines.set_terms(each["metadata"]["name"], terms)
@@ -86,11 +86,13 @@ async def _read_policy(client: Client, namespace: str) -> PolicySpec:
     return salvage(PolicySpec, last_valid, {})[0]
 
 
-async def _items(client: Client, url: str) -> AsyncIterator[Object]:
-    with unless_gone():  # the CRDs may have gone first
-        async for page in client.pages(url):
-            for each in page["items"]:
-                yield each
+async def listed(
+    client: Client, url: str, query: Query | None = None, *, metadata_only: bool = False
+) -> AsyncIterator[Object]:
+    """Yield the objects of a collection. There are none if its CRD has been deleted first."""
+    with unless_gone():
+        async for each in client.items(url, query, metadata_only=metadata_only):
+            yield each
 
 
 def lifting(pod: Object, rules: DataRules) -> Object:

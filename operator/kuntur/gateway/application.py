@@ -7,7 +7,7 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry
 
 from kuntur.gateway import refusals
-from kuntur.gateway.answers import history, pool
+from kuntur.gateway.answers import history, pool, totals
 from kuntur.gateway.attempts import ending
 from kuntur.gateway.callers import CALLERS, Callers, User, caller, no_strangers
 from kuntur.gateway.context import CLIENT, METRICS, SETTINGS, Settings
@@ -35,6 +35,7 @@ PARTS: list[Callable[[web.Application], None]] = [
     add_spool,
     ending.add_routes,
     pool.add_routes,
+    totals.add_routes,
     history.add_routes,
     estimates.add_routes,
 ]

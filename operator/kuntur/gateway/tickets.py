@@ -1,9 +1,9 @@
 """Reading the Tickets with which users prove who they are, and deleting those that have expired."""
 
 import secrets
-from datetime import datetime
 
 from kuntur import clock
+from kuntur.api.notations.times import parse_time
 from kuntur.gateway.refusals import RefusalError
 from kuntur.kube.client import ApiError, Client, Object
 from kuntur.kube.gateway import TICKET_SECONDS, TICKETS, ticket, ticket_name
@@ -38,5 +38,4 @@ async def sweep(client: Client) -> None:
 
 
 def _has_expired(found: Object) -> bool:
-    made = datetime.fromisoformat(found["metadata"]["creationTimestamp"]).timestamp()
-    return clock.now() > made + TICKET_SECONDS
+    return clock.now() > parse_time(found["metadata"]["creationTimestamp"]) + TICKET_SECONDS

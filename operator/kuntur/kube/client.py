@@ -25,6 +25,8 @@ THROTTLED_SECONDS = 60
 PAGE_SIZE = 500
 STRICT = {"fieldValidation": "Strict"}
 """The query for strict field validation. Without it, the API server silently drops a misspelt field."""
+CHECKED = {"fieldValidation": "Ignore"}
+"""The query for a write whose fields are known to be right. It saves the API server from checking them."""
 _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "merge": "application/merge-patch+json",
@@ -88,6 +90,10 @@ async def lines_of(content: aiohttp.StreamReader) -> AsyncIterator[list[bytes]]:
         yield [line for line in lines if line]
 
 
+def _unread(_: bytes) -> Object:
+    return {}
+
+
 def _retry_after(response: aiohttp.ClientResponse) -> int:
     """The seconds in the reply's Retry-After header, from 1 to 300, or 0 if it has no such number."""
     try:
@@ -135,23 +141,36 @@ class Client:
     ) -> Object:
         return await self._call("PATCH", url, body, headers={"Content-Type": _PATCH_TYPES[kind]})
 
+    async def amend(self, url: str, body: Object) -> None:
+        """Send a strategic patch whose fields need no checking, and whose reply is of no interest."""
+        headers = {"Content-Type": _PATCH_TYPES["strategic"]}
+        await self._call("PATCH", url, body, CHECKED, headers, read=_unread)
+
     async def delete(self, url: str, options: Object | None = None) -> None:
         """Delete an object. One that is already gone is no error."""
-        await self._call("DELETE", url, options, absent_ok=True)
+        await self._call("DELETE", url, options, absent_ok=True, read=_unread)
 
     async def pages(
-        self, url: str, query: Query | None = None, *, metadata_only: bool = False, read: Reader = decode
+        self, url: str, query: Query | None = None, *, metadata_only: bool = False
     ) -> AsyncIterator[Object]:
-        """One consistent list, a page at a time. `read` decodes the text of a page."""
+        """One consistent list, a page at a time."""
         query = {**(query or {}), "limit": str(PAGE_SIZE)}
         headers = {"Accept": _METADATA_ONLY} if metadata_only else None
         while True:
-            page = await self._call("GET", url, query=query, headers=headers, read=read)
+            page = await self._call("GET", url, query=query, headers=headers)
             page["items"] = page.get("items") or []
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
             query["continue"] = token
+
+    async def items(
+        self, url: str, query: Query | None = None, *, metadata_only: bool = False
+    ) -> AsyncIterator[Object]:
+        """The objects of one consistent list."""
+        async for page in self.pages(url, query, metadata_only=metadata_only):
+            for each in page["items"]:
+                yield each
 
     async def stream(self, url: str, query: Query, *, seconds: float) -> AsyncIterator[list[Object]]:
         """Yield the events of a watch, in the batches in which they arrive. Fail after `seconds`."""

@@ -94,7 +94,7 @@ def files_to_read(explicit: Path | None) -> list[Path]:
         return [Path(explicit)]
     if listed := os.environ.get("KUBECONFIG"):
         return [Path(name) for name in dict.fromkeys(listed.split(os.pathsep)) if name]
-    return [Path(os.environ.get("HOME", ""), ".kube", "config")]
+    return [Path(os.environ.get("HOME") or os.environ.get("USERPROFILE", ""), ".kube", "config")]
 
 
 def choose(configs: Sequence[Entry], context_name: str | None) -> Choice:

@@ -2,9 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from kuntur.kube.client import Client, Object, Query, Reader
+from kuntur.kube.client import Client, Object, Query
 from kuntur.kube.connection import Connection
-from kuntur.kube.nesting import decode
 
 
 class Summaries(Client):
@@ -21,9 +20,9 @@ class Summaries(Client):
         self._columns: dict[str, list[str]] = {}
 
     async def pages(
-        self, url: str, query: Query | None = None, *, metadata_only: bool = False, read: Reader = decode
+        self, url: str, query: Query | None = None, *, metadata_only: bool = False
     ) -> AsyncIterator[Object]:
-        async for page in super().pages(url, query, metadata_only=metadata_only, read=read):
+        async for page in super().pages(url, query, metadata_only=metadata_only):
             yield page if metadata_only else {"metadata": page["metadata"], "items": self._objects(url, page)}
 
     async def stream(self, url: str, query: Query, *, seconds: float) -> AsyncIterator[list[Object]]:

@@ -1,1 +1,1 @@
-"""A real control plane on loopback, with emulated nodes."""
+"""A real control plane on loopback, with emulated and local nodes."""

@@ -14,6 +14,7 @@ import aiohttp
 from kuntur.api.names import LEADER_LEASE, USUAL_NAMESPACE
 from kuntur.api.reports import LEASES
 from kuntur.api.schema.crds import definitions
+from kuntur.api.schema.gating import ADMISSION
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Client, Object, path
 from kuntur.kube.connection import connect
@@ -136,12 +137,20 @@ class ControlPlane:
             # The emulator takes them in order, so asking after the last saves listing thousands many times.
             if made and not is_usable(await client.get(path("nodes", name=made[-1]))):
                 return False
-            listed = [node async for page in client.pages(path("nodes")) for node in page["items"]]
+            listed = [node async for node in client.items(path("nodes"))]
             return {node["metadata"]["name"] for node in listed if is_usable(node)}.issuperset(made)
 
         async with self.client() as client:
             await asyncio.gather(*(create() for _ in range(_CREATES_AT_ONCE)))
             await self.until(LOCAL_NODE if self.local else EMULATOR, all_usable)
+
+    async def add_admission_policy(self, name: str, policy: Object, binding: Object) -> None:
+        """Create a ValidatingAdmissionPolicy and its binding from their specs, unless they exist."""
+        specs = {"validatingadmissionpolicies": policy, "validatingadmissionpolicybindings": binding}
+        async with self.client() as client:
+            for plural, spec in specs.items():
+                url = path(plural, group=f"{ADMISSION}/v1")
+                await ensure(client, url, {"metadata": {"name": name}, "spec": spec})
 
     async def _define_resources(self) -> None:
         url = path("customresourcedefinitions", group="apiextensions.k8s.io/v1")

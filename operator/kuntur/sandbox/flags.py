@@ -39,6 +39,8 @@ def etcd() -> list[str]:
         f"--initial-advertise-peer-urls={_PEER_SOCKET}",
         f"--initial-cluster=sandbox={_PEER_SOCKET}",
         "--enable-grpc-gateway=false",
+        # As in kubeadm's etcd. It lets the API server answer an up-to-date list from its cache.
+        "--experimental-watch-progress-notify-interval=5s",
         # A lone member still waits for an election before it serves.
         "--heartbeat-interval=20",
         "--election-timeout=200",

@@ -8,7 +8,6 @@ from kuntur.sandbox.control_plane import OPERATOR_NAMESPACE, ControlPlane, ensur
 from kuntur.sandbox.credentials import HOST, OPERATOR
 
 GATEWAY = "kuntur-gateway"
-_ADMISSION = "admissionregistration.k8s.io/v1"
 _RBAC = "rbac.authorization.k8s.io"
 _NAME = "kuntur-sandbox-tickets"
 
@@ -21,8 +20,11 @@ async def start_gateway(plane: ControlPlane, port: int, *options: str, name: str
     """Start a gateway, and wait until it serves users. The options must include --spool."""
     arguments = ["kuntur", "gateway", f"--listen={HOST}:{port}", f"--namespace={OPERATOR_NAMESPACE}"]
     plane.start_module(name, [*arguments, *options], user=OPERATOR)
+    await plane.add_admission_policy(
+        _NAME, policy_spec(), {"policyName": _NAME, "validationActions": ["Deny"]}
+    )
     async with plane.client() as client:
-        for url, body in _rules().items():
+        for url, body in _rights().items():
             await ensure(client, url, {"metadata": {"name": _NAME}, **body})
 
         async def serves() -> bool:
@@ -34,12 +36,8 @@ async def start_gateway(plane: ControlPlane, port: int, *options: str, name: str
         await plane.until(name, serves)
 
 
-def _rules() -> dict[str, Object]:
+def _rights() -> dict[str, Object]:
     return {
-        path("validatingadmissionpolicies", group=_ADMISSION): {"spec": policy_spec()},
-        path("validatingadmissionpolicybindings", group=_ADMISSION): {
-            "spec": {"policyName": _NAME, "validationActions": ["Deny"]}
-        },
         path("clusterroles", group=f"{_RBAC}/v1"): {
             "rules": [
                 {"apiGroups": [GROUP], "resources": ["tickets"], "verbs": ["create"]},

@@ -7,7 +7,7 @@ from kuntur.api.names import API_VERSION, POLICY_NAME
 from kuntur.api.schema import named_users
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object, path
-from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane, ensure
+from kuntur.sandbox.control_plane import API_SERVER, OPERATOR_NAMESPACE, ControlPlane
 from kuntur.sandbox.credentials import HOST, LOCAL_NODE, OPERATOR
 from kuntur.sandbox.folder import Folder
 from kuntur.sandbox.gateway import GATEWAY, start_gateway, url_at
@@ -21,6 +21,7 @@ from kuntur.sandbox.versions import NEWEST, parse_version
 Say = Callable[[str], None]
 LOCAL_IMAGE = "local"
 """Every container must name an image, though a local node ignores it."""
+_NAMED_USERS = "kuntur-named-users"
 _KEPT = (LOCAL_NODE, OPERATOR, GATEWAY, WEBHOOK)
 
 
@@ -78,7 +79,10 @@ async def bring_up(plane: ControlPlane, nodes: Sequence[Object], *, operator: bo
     try:
         say(f"Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager on {HOST}")
         await plane.start()
-        await _demand_named_users(plane)
+        # Of the chart's policies, only this one catches a user's mistake. The others guard rights.
+        await plane.add_admission_policy(
+            _NAMED_USERS, named_users.policy_spec(OPERATOR), named_users.binding_spec(_NAMED_USERS)
+        )
         await start_gating(plane)
         # Local nodes come first, so that the emulated ones are tainted before they take pods.
         if local := [node for node in nodes if is_local(node)]:
@@ -91,19 +95,6 @@ async def bring_up(plane: ControlPlane, nodes: Sequence[Object], *, operator: bo
         plane.check_running()
     except ApiError as error:
         raise UserError(f"{API_SERVER} failed: {error}; see {plane.folder.log(API_SERVER)}") from error
-
-
-async def _demand_named_users(plane: ControlPlane) -> None:
-    """Install the one admission policy of the chart that catches a user's mistake, and guards no right."""
-    name = "kuntur-named-users"
-    specs = {
-        "validatingadmissionpolicies": named_users.policy_spec(OPERATOR),
-        "validatingadmissionpolicybindings": named_users.binding_spec(name),
-    }
-    async with plane.client() as client:
-        for plural, spec in specs.items():
-            url = path(plural, group="admissionregistration.k8s.io/v1")
-            await ensure(client, url, {"metadata": {"name": name}, "spec": spec})
 
 
 async def _start_kuntur(plane: ControlPlane, *, operator: bool, say: Say) -> None:

@@ -75,7 +75,9 @@ class Ledger:
         """Record the outcome of one attempt, or of a launch. The member that decided it comes first."""
         job, submitter = attempts[0].job, attempts[0].submitter
         assert submitter is not None
-        work = sum(self._uncounted.pop(each) * each.full_weight for each in attempts)
+        work = 0.0
+        for each in attempts:
+            work += self._uncounted.pop(each) * each.full_weight
         if outcome is Outcome.EVICTED:
             tally = self.tallies[submitter.name]
             tally.evictions[str(attempts[0].stopping)] += 1

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 from pydantic.alias_generators import to_snake
 
-from kuntur.api.fields.base import Model, Name, causes
+from kuntur.api.fields.base import Excerpt, M, Model, Name, causes
 from kuntur.api.fields.documents import Document, read_files
 from kuntur.api.job import IMMUTABLE, JobSpec
 from kuntur.api.machine import MachineSpec
@@ -69,8 +69,7 @@ class Manifests:
     """The names of the Namespace documents."""
 
 
-class _Metadata(Model):
-    model_config = ConfigDict(extra="ignore")
+class _Metadata(Excerpt):
     name: Name | None = None
     namespace: Name = "default"
     annotations: dict[str, Any] = Field(default_factory=dict)
@@ -84,8 +83,7 @@ class _Object(Model):
     status: Any = None
 
 
-class _ConfigMap(Model):
-    model_config = ConfigDict(extra="ignore")
+class _ConfigMap(Excerpt):
     metadata: _Metadata
     data: dict[str, str] = Field(default_factory=dict)
 
@@ -147,48 +145,47 @@ def _parse(body: dict[str, Any]) -> Applied:
         raise ValueError(f"kind: {kind} is not one of {', '.join(_SPECS)}")
     if version != API_VERSION:
         raise ValueError(f"apiVersion: a Kuntur {kind} must have {API_VERSION}, not {version}")
-    parsed = _Object.model_validate(body)
-    metadata, name = parsed.metadata, parsed.metadata.name or ""
-    if not name and kind != "Scenario":
-        raise ValueError("metadata.name: required")
+    parsed, name = _named(body)
+    metadata = parsed.metadata
     if kind == "Policy" and name != POLICY_NAME:
         raise ValueError(f"metadata.name: the one Policy is named {POLICY_NAME}")
     if kind in _NAMESPACED and len(name) > 63:
         raise ValueError("metadata.name: 63 characters is the most")
-    try:
-        spec = _SPECS[kind].model_validate(parsed.spec)
-    except ValidationError as error:
-        raise ValueError(*(f"{kind} {name}".strip() + f": {cause}" for cause in causes(error))) from None
+    spec = _read_spec(_SPECS[kind], parsed, f"{kind} {name}".strip())
     return Applied(
         submit_at(metadata.annotations), metadata.namespace if kind in _NAMESPACED else "", name, spec
     )
 
 
 def _parse_batch_job(body: dict[str, Any]) -> Applied:
-    parsed = _Object.model_validate(body)
-    metadata = parsed.metadata
-    if not metadata.name:
-        raise ValueError("metadata.name: required")
-    name = str(Reference(parsed.api_version, parsed.kind, metadata.name))
+    parsed, own_name = _named(body)
+    name = str(Reference(parsed.api_version, parsed.kind, own_name))
+    written = _read_spec(BatchJobSpec, parsed, name)
     try:
-        spec = BatchJobSpec.model_validate(parsed.spec).as_array(metadata.name)
-    except ValidationError as error:
-        raise ValueError(*(f"{name}: {cause}" for cause in causes(error))) from None
+        spec = written.as_array(own_name)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
-    return Applied(submit_at(metadata.annotations), metadata.namespace, name, spec)
+    return Applied(submit_at(parsed.metadata.annotations), parsed.metadata.namespace, name, spec)
 
 
 def _parse_quota(body: dict[str, Any]) -> Applied:
+    parsed, name = _named(body)
+    spec = _read_spec(ResourceQuotaSpec, parsed, f"{_QUOTA} {name}")
+    return Applied(submit_at(parsed.metadata.annotations), parsed.metadata.namespace, name, spec)
+
+
+def _named(body: dict[str, Any]) -> tuple[_Object, str]:
     parsed = _Object.model_validate(body)
-    metadata = parsed.metadata
-    if not metadata.name:
+    if not (name := parsed.metadata.name or "") and parsed.kind != "Scenario":
         raise ValueError("metadata.name: required")
+    return parsed, name
+
+
+def _read_spec(model: type[M], parsed: _Object, label: str) -> M:
     try:
-        spec = ResourceQuotaSpec.model_validate(parsed.spec)
+        return model.model_validate(parsed.spec)
     except ValidationError as error:
-        raise ValueError(*(f"{_QUOTA} {metadata.name}: {cause}" for cause in causes(error))) from None
-    return Applied(submit_at(metadata.annotations), metadata.namespace, metadata.name, spec)
+        raise ValueError(*(f"{label}: {cause}" for cause in causes(error))) from None
 
 
 def _conflicts(placed: list[tuple[str, Applied]], scenarios: list[Scenario]) -> Iterator[str]:

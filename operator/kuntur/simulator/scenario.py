@@ -1,26 +1,18 @@
 """The Scenario document: the nodes of a simulation, and what happens to them. It is not a CRD."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from kuntur.api.fields.base import Duration, Model, Name, PositiveDuration, Time
+from kuntur.api.fields.base import Duration, Model, Name, PositiveDuration, Quantity, Time
 from kuntur.api.fields.selectors import LabelValue, Taint
-from kuntur.api.notations.quantities import parse_amounts, parse_quantity
+from kuntur.api.notations.quantities import parse_amounts
 from kuntur.api.notations.times import parse_time
 from kuntur.scheduling.model.machine import Node
 from kuntur.scheduling.model.resources import Resources
 
 MOST_NODES = 100_000
-
-
-def _quantity(written: object) -> str:
-    parse_quantity(written)
-    return str(written)
-
-
-_Quantity = Annotated[str, BeforeValidator(_quantity)]
 
 
 class NodeTaint(Model):
@@ -32,9 +24,9 @@ class NodeTaint(Model):
 class Nodes(Model):
     name: Name
     count: int | None = Field(None, ge=0, le=MOST_NODES)
-    cpu: _Quantity
-    memory: _Quantity
-    resources: dict[str, _Quantity] = Field(default_factory=dict)
+    cpu: Quantity
+    memory: Quantity
+    resources: dict[str, Quantity] = Field(default_factory=dict)
     labels: dict[str, LabelValue] = Field(default_factory=dict)
     taints: list[NodeTaint] = Field(default_factory=list)
 

@@ -44,7 +44,6 @@ class _Host:
     report: OwnerReport
     removed: bool = False
     broken: bool = False
-    reject_pods: bool = False
 
 
 class Simulation:
@@ -73,6 +72,8 @@ class Simulation:
         self._endings: dict[Attempt, tuple[float, int, str | None]] = {}
         self._unreported: defaultdict[str, list[Attempt]] = defaultdict(list)
         self._hosts: dict[str, _Host] = {}
+        self._rejecting: set[str] = set()
+        """The nodes that refuse every pod."""
         self._next_cycle = self.now
         self._has_shrunk = False
         self.autoscaler = Autoscaler(self.pool, self._hosts, self._scale_up, self._scale_down)
@@ -149,8 +150,11 @@ class Simulation:
         for nomination in decisions.reservations:
             if nomination.job and nomination in self.pool.nominations.of(nomination.job):
                 self._note("reserve", nomination, _index_for(nomination, nomination.job))
-        for _, together in groupby(decisions.starts, lambda each: each.launch or each):
-            self._launch([*together])
+        if self._rejecting:
+            for _, together in groupby(decisions.starts, lambda each: each.launch or each):
+                self._launch([*together])
+        else:
+            self._launch(decisions.starts)
         for attempt in decisions.stops:
             if attempt in self._endings:  # unless it was refused just now
                 self._signal(attempt)
@@ -164,13 +168,13 @@ class Simulation:
         self._next_cycle = self.now if is_due else next_cycle(self.pool, self.now)
 
     def _launch(self, attempts: list[Attempt]) -> None:
-        """Start one task, or the members of a gang. None starts if any is refused."""
-        if not any(self._hosts[each.machine.name].reject_pods for each in attempts):
+        """Start these tasks. If any is refused none starts, so they must then be one task or one gang."""
+        if not (self._rejecting and any(each.machine.name in self._rejecting for each in attempts)):
             for attempt in attempts:
                 self._begin(attempt)
             return
         for attempt in attempts:
-            if self._hosts[attempt.machine.name].reject_pods:
+            if attempt.machine.name in self._rejecting:
                 self._note("refuse", attempt, attempt.index)
                 self.pool.end(attempt, Ending(refusal="the node rejects pods"), self.now)
             else:
@@ -179,7 +183,8 @@ class Simulation:
 
     def _begin(self, attempt: Attempt) -> None:
         behaviour, machine = self._work.behaviours[attempt.owner], attempt.machine.name
-        self._note("start", attempt, attempt.index)
+        if self._record:
+            self._note("start", attempt, attempt.index)
         self.pool.began(attempt, self.now)
         self.ledger.began(attempt, self.now)
         self.autoscaler.note(machine)
@@ -209,12 +214,9 @@ class Simulation:
             self._unreported[host.node.name].append(attempt)
             return
         at, exit_code, reason = self._endings.pop(attempt)
-        if attempt.stopping is None and reason:
-            self._note("finish", attempt, attempt.index, exitCode=exit_code, reason=reason)
-        elif attempt.stopping is None:
-            self._note("finish", attempt, attempt.index, exitCode=exit_code)
-        elif attempt.stopping is StopReason.MAX_RUNTIME:
-            self._note("finish", attempt, attempt.index, exitCode=exit_code, reason=str(attempt.stopping))
+        if self._record and attempt.stopping in (None, StopReason.MAX_RUNTIME):
+            cause = {"reason": str(why)} if (why := attempt.stopping or reason) else {}
+            self._note("finish", attempt, attempt.index, exitCode=exit_code, **cause)
         ending = Ending(exit_code, reason or "Error", told_to_stop=attempt.stopping, finished_at=at)
         outcome = self.pool.end(attempt, ending, self.now)
         self.ledger.ended(attempt, self.now)
@@ -261,6 +263,7 @@ class Simulation:
 
     def _add_node(self, node: Node) -> None:
         host = self._hosts[node.name] = _Host(node, OwnerReport(self.start - _LONG_IDLE, 0.0))
+        self._rejecting.discard(node.name)
         self.pool.machines.set_node(node.name, node)
         self.pool.machines.set_report(node.name, host.report)
         self.autoscaler.note(node.name)
@@ -282,8 +285,10 @@ class Simulation:
         node, was = host.node, (host.report, host.removed)
         if event.owner_present is not None and event.owner_present != (host.report is _OWNER_PRESENT):
             host.report = _OWNER_PRESENT if event.owner_present else OwnerReport(self.now, 0.0)
-        for switch in event.model_fields_set & {"removed", "broken", "reject_pods"}:
+        for switch in event.model_fields_set & {"removed", "broken"}:
             setattr(host, switch, getattr(event, switch))
+        if "reject_pods" in event.model_fields_set:
+            (self._rejecting.add if event.reject_pods else self._rejecting.discard)(node.name)
         if event.cordoned is not None:
             node = dataclasses.replace(node, cordoned=event.cordoned)
         if event.ready is not None and event.ready != (node.unready_since is None):

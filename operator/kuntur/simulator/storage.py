@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
-from kuntur.api.fields.base import Model, Name
+from kuntur.api.fields.base import Excerpt, Model, Name
 from kuntur.api.fields.selectors import LabelValue
 from kuntur.api.pods.emulation import submit_at
 from kuntur.api.pods.template import NodeSelector
@@ -20,11 +20,7 @@ class Stored(NamedTuple):
     facts: Facts
 
 
-class _Part(Model):
-    model_config = ConfigDict(extra="ignore")
-
-
-class _Metadata(_Part):
+class _Metadata(Excerpt):
     name: Name
     namespace: Name = "default"
     labels: dict[str, LabelValue] = Field(default_factory=dict)
@@ -36,7 +32,7 @@ class _Affinity(Model):
     required: NodeSelector
 
 
-class _Csi(_Part):
+class _Csi(Excerpt):
     driver: str
 
 
@@ -61,11 +57,11 @@ class _Topology(Model):
     match_label_expressions: list[_Allowed]
 
 
-class _Status(_Part):
+class _Status(Excerpt):
     phase: str | None = None
 
 
-class _Object(_Part):
+class _Object(Excerpt):
     """The fields that Kuntur reads, of all four kinds."""
 
     metadata: _Metadata

@@ -10,10 +10,11 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from kuntur.api.notations.paths import OUTSIDE, PathSet, is_outside
 from kuntur.kube.gateway import Link
+from kuntur.remarks import counted
 from kuntur.spool.channel import USER_PATIENCE, Channel, Progress
 from kuntur.spool.downloading import Download, Failures, download
 from kuntur.spool.merging import Merged, labelled
@@ -21,8 +22,6 @@ from kuntur.spool.receipts import Receipt, find_receipt
 from kuntur.spool.scanning import Found, is_inside, naming_the_file
 from kuntur.spool.standing import of_folder, of_tasks
 from kuntur.spool.tree import SpoolError, decode, encode, parents
-
-Kind = Literal["jobs", "workflows"]
 
 _EDITED = "has changed here since the work was submitted, or is not a plain file"
 _FAILED = "differs from what a failed task returned"
@@ -48,16 +47,16 @@ async def fetch(
     job: str,
     folder: Path | None,
     *,
-    kind: Kind | None = None,
+    kind: str | None = None,
     submitted: float | None = None,
     progress: Progress | None = None,
     patience: float = USER_PATIENCE,
 ) -> Fetched:
     """Download the outputs of the finished tasks of a Job or a Workflow, which may have been deleted.
 
-    Without `kind`, the name is a Job's if there is such a Job. `submitted` is this computer's `time.time()`
-    when it created the Job. Without it, that moment is known only to the second. Without a `folder`, the
-    outputs go where the work's receipt says, or else into the current folder.
+    `kind` is `jobs` or `workflows`. Without it, the name is a Job's if there is such a Job. `submitted` is
+    this computer's `time.time()` when it created the Job. Without it, that moment is known only to the
+    second. Without a `folder`, the outputs go where the work's receipt says, or else into the current folder.
     """
     channel, asked = Channel(link, patience), time.time()
     route, about, lines = await _list(channel, namespace, job, kind)
@@ -73,14 +72,14 @@ async def fetch(
     destination.failures.check()
     destination.mention(standing.deleted)
     if failed := standing.failed:
-        tasks = f"{failed:,} failed task{'s' * (failed > 1)}"
+        tasks = counted(failed, "failed task")
         destination.fetched.remarks.append(f"the outputs of {tasks} are included, and may be incomplete")
     if about["fingerprints"]:
         await channel.call("PUT", f"{route}/fetched", encode(about["fingerprints"]))
     return destination.fetched
 
 
-async def discard(link: Link, namespace: str, job: str, *, kind: Kind | None = None) -> None:
+async def discard(link: Link, namespace: str, job: str, *, kind: str | None = None) -> None:
     """Count the outputs as fetched without downloading them, so that they do not outlast their Job."""
     channel = Channel(link, USER_PATIENCE)
     route, about, _ = await _list(channel, namespace, job, kind)
@@ -89,7 +88,7 @@ async def discard(link: Link, namespace: str, job: str, *, kind: Kind | None = N
 
 
 async def _list(
-    channel: Channel, namespace: str, job: str, kind: Kind | None
+    channel: Channel, namespace: str, job: str, kind: str | None
 ) -> tuple[str, Any, Iterator[Any]]:
     route = f"/v1/namespaces/{namespace}/outputs"
     lines = map(decode, (await channel.call("GET", route, name=job, kind=kind or "")).splitlines())

@@ -29,11 +29,6 @@ async def upload(
     return digest_of(tree.encode())
 
 
-def digest_for(files: Mapping[str, Path]) -> str:
-    """The digest that `upload` would return. Nothing is sent."""
-    return digest_of(_scan(files, None)[0].encode())
-
-
 def _scan(files: Mapping[str, Path], remark: Callable[[str], None] | None) -> tuple[Tree, dict[str, Path]]:
     scanner = Scanner()
     found = at_most(each for path, file in files.items() for each in scanner.walk(file, safe_path(path)))

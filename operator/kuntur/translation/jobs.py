@@ -1,5 +1,6 @@
 """Converts a Job resource to a workload, and provides the steps by which the job enters a pool."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +19,7 @@ from kuntur.api.workflow import WorkflowSpec
 from kuntur.scheduling.dag.chains import Opening, closed_gate
 from kuntur.scheduling.dag.workflow import Workflow
 from kuntur.scheduling.model.job import Flow, Job
-from kuntur.scheduling.model.workload import Owner, PodSet, TaskSet, Workload
+from kuntur.scheduling.model.workload import Owner, TaskTemplate, Workload
 from kuntur.scheduling.pool.pool import Pool
 
 
@@ -32,7 +33,7 @@ def read_job(body: Mapping[str, Any], spec: JobSpec) -> Job:
     workflow = owner_of(metadata, "Workflow").get("name")
     if workflow and names.RUN_ANNOTATION in metadata.get("annotations", {}):  # the label names the outermost
         workflow = metadata.get("labels", {}).get(names.WORKFLOW_LABEL, workflow)
-    owner = owner_for(metadata["namespace"], metadata["name"], spec, workflow)
+    owner = owner_for(sys.intern(metadata["namespace"]), metadata["name"], spec, workflow)
     job = new_job(metadata["uid"], owner, parse_time(metadata["creationTimestamp"]), spec)
     if names.GATED_ANNOTATION in metadata.get("annotations", {}):
         job.tasks.set_gate(closed_gate())
@@ -52,19 +53,19 @@ def new_job(uid: str, owner: Owner, created: float, spec: JobSpec, flow: Flow | 
     if not spec.items_from:
         with suppress(ValueError):  # `vet` reports the error
             indexes = spec.selected(spec.size)
-    return Job(_workload(uid, owner, created, spec, (TaskSet(indexes, (_pod_set(spec),)),)), flow)
+    return Job(_workload(uid, owner, created, spec, indexes), flow)
 
 
 def open_job(uid: str, owner: Owner, created: float, spec: JobSpec) -> Job:
     """Build a job for another controller's pods. `JobRegistry.add_task` gives it a task for each pod."""
-    workload = _workload(uid, owner, created, spec, (TaskSet(IndexSet(), (_pod_set(spec),)),))
+    workload = _workload(uid, owner, created, spec, IndexSet())
     if owner.is_protected:  # these two settings would invite an eviction
         workload = replace(workload, resumable=False, retirement_time=None)
     return Job(replace(workload, is_open=True))
 
 
 def edit(pool: Pool, job: Job, spec: JobSpec, now: float) -> None:
-    workload = _workload(job.uid, job.owner, job.created, spec, job.workload.task_sets)
+    workload = _workload(job.uid, job.owner, job.created, spec, job.workload.indexes)
     pool.jobs.update(job, replace(workload, is_open=job.workload.is_open), now)
 
 
@@ -115,9 +116,7 @@ def edit_flow(pool: Pool, flow: Flow, spec: WorkflowSpec) -> None:
     pool.jobs.update_flow(flow, priority=spec.priority, suspended=spec.suspend, max_running=spec.max_running)
 
 
-def _workload(
-    uid: str, owner: Owner, created: float, spec: JobSpec, task_sets: tuple[TaskSet, ...]
-) -> Workload:
+def _workload(uid: str, owner: Owner, created: float, spec: JobSpec, indexes: IndexSet) -> Workload:
     sources: dict[str, When] = {
         each.job: "Succeeded" for each in spec.inputs or () if each.job and each.job != owner.job
     }
@@ -125,7 +124,8 @@ def _workload(
         uid=uid,
         owner=owner,
         created=created,
-        task_sets=task_sets,
+        indexes=indexes,
+        pod=_template(spec),
         gang=spec.gang,
         requirements=spec.requirements,
         rank=spec.rank,
@@ -154,15 +154,15 @@ def _workload(
     )
 
 
-def _pod_set(spec: JobSpec) -> PodSet:
-    """Read the pod set from a template that has not been vetted yet, and so may have any shape.
+def _template(spec: JobSpec) -> TaskTemplate:
+    """Read a template that has not been vetted yet, and so may have any shape.
 
     A job with a faulty template never starts.
     """
     pod = spec.template.get("spec")
     if not isinstance(pod, dict):
-        return PodSet()
-    return PodSet(
+        return TaskTemplate()
+    return TaskTemplate(
         grace_period=pod.get("terminationGracePeriodSeconds"),
         priority_class=pod.get("priorityClassName"),
         written=pod,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, TypeVar
 
 from kuntur.api.fields.selectors import AffinityTerm, NodeChoice, Requirement
-from kuntur.api.job import VolumeReach
+from kuntur.api.fields.volume_reach import VolumeReach
 from kuntur.api.pods.needs import read_terms
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.reasons import Wait

@@ -15,6 +15,10 @@ _ZONE_LABELS = {
     for prefix, level in product(("topology", "failure-domain.beta"), ("zone", "region"))
 }
 """Each label that ties a volume to a zone or a region, and the label that has replaced it on nodes."""
+_DEFAULT_MARKS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
 _NEVER_ATTACHED = ("hostPath", "local", "nfs")
 
 
@@ -109,7 +113,7 @@ def _read_class(body: Body) -> StorageClass:
         (NodeChoice(terms=terms),) if terms and provisions else (),
         body.get("volumeBindingMode") == "WaitForFirstConsumer",
         provisions,
-        (metadata.get("annotations") or {}).get("storageclass.kubernetes.io/is-default-class") == "true",
+        "true" in map((metadata.get("annotations") or {}).get, _DEFAULT_MARKS),
         metadata.get("creationTimestamp") or "",
     )
 

@@ -5,6 +5,7 @@ import random
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -254,3 +255,19 @@ def test_an_upload_lasts_while_any_job_or_workflow_names_it(desk):
     desk.cluster.delete(desk.url("jobs"))
     desk.cluster.delete(desk.url("workflows"))
     assert left_after_sweep(desk, 2 * HOUR) == set()
+
+
+@pytest.mark.parametrize(("seconds_per_job", "lists"), [(0, 2), (HOUR, 1)])
+def test_the_sweeps_of_a_namespace_are_spaced_by_its_number_of_jobs(
+    desk, monkeypatch, seconds_per_job, lists
+):
+    desk.task(desk.job("j", {"spooled": desk.upload({"a": "1"})})).run({"out": "2"})
+    monkeypatch.setattr("kuntur.gateway.spool.retention._SECONDS_PER_OBJECT", seconds_per_job)
+
+    async def sweep_twice(spool):
+        with mock.patch.object(spool.retention, "_alive", wraps=spool.retention._alive) as listing:
+            for _ in range(2):
+                await spool.retention._sweep_or_warn(desk.namespace, recount=False)
+        return listing.call_count
+
+    assert with_spool(desk, sweep_twice) == lists

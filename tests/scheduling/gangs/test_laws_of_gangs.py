@@ -11,11 +11,11 @@ from kuntur.scheduling.cycle.reserve_gangs import GangReserver
 from kuntur.scheduling.pool.nominations import Nominations
 from kuntur.scheduling.pool.stops import Stops
 from tests.manifests import job, nodes, policy, scenario, template
-from tests.scheduling import test_laws
 from tests.scheduling.gangs.manifests import gang
+from tests.scheduling.laws import test_laws
+from tests.scheduling.laws.test_laws_of_eviction import laws_7_to_9, made_room, size_of
 from tests.scheduling.plain_pool import GPU
 from tests.scheduling.playing import play, seeded
-from tests.scheduling.test_laws_of_eviction import laws_7_to_9, made_room, size_of
 from tests.stories import Story
 
 LONGEST, RESERVE_AFTER, LICENCES = 900, 300, 6

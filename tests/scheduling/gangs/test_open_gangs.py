@@ -4,6 +4,7 @@ import pytest
 
 from kuntur.controller.pool import reservations
 from kuntur.scheduling.model.allocation import StopReason
+from kuntur.scheduling.reports.census import Census
 from kuntur.scheduling.reports.demand import node_needs
 from tests.manifests import among, apart, host_port, machine, nodes, policy, template
 from tests.scheduling.autoscaling.manifests import GPU, group
@@ -325,7 +326,7 @@ def test_a_saved_reservation_gives_each_set_its_own_machines_again():
 
     before, after = waiting(policy(reserveAfter=0)), waiting(policy(reserveAfter="1h"))
     assert (len(reserved(before)), reserved(after)) == (3, [])
-    saved = {"version": 1, **reservations._document_of(before.pool)}
+    saved = {"version": 1, **reservations._document_of(before.pool, Census(before.pool).waiting_again())}
     reservations.restore_reservations(after.pool, saved, after.now)
     after.settle()
     assert reserved(after) == reserved(before)

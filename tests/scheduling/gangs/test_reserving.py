@@ -10,7 +10,7 @@ from kuntur.scheduling.reports.starts import ForwardRun
 from tests.manifests import among, apart, job, machine, nodes, policy, scenario, template
 from tests.scheduling.gangs.evicting import HOUR, fair_share, owned
 from tests.scheduling.gangs.manifests import gang
-from tests.scheduling.test_start_estimates import estimate
+from tests.scheduling.reports.test_start_estimates import estimate
 from tests.stories import Story, run
 
 IN_A_RACK = {"topology": {"required": "rack"}}
@@ -69,6 +69,18 @@ def test_idle_room_is_reserved_when_the_wait_is_over_although_nothing_ends():
 
     assert story.of("reserve", "time") == [601] * 3
     assert start_of(story) == HOUR
+
+
+def test_a_gang_that_may_not_reserve_does_not_keep_a_gang_of_its_size_from_reserving():
+    device = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]}
+    story = run(
+        scenario(nodes(count=3), duration="20m"),
+        holder("slow", "1h", "farm-0"),
+        gang("unproven", pod=template("1h", **device), at=1),
+        gang(at=1),
+    )
+
+    assert story.of("reserve", "job", "time") == [("train", 601)] * 3
 
 
 def test_two_gangs_that_need_most_of_the_pool_take_it_in_turn():

@@ -128,7 +128,7 @@ spec:
                 type: array
                 description: A list of maps of environment variables, to use instead
                   of `count`. The Job runs one task for each map. The list may take
-                  up to 200 KB. Every value is a string, so if you use kubectl, put
+                  up to 200 KiB. Every value is a string, so if you use kubectl, put
                   numbers and words such as NO in quotes.
               itemsFrom:
                 items:

@@ -134,7 +134,7 @@ spec:
                 description: The data classes that the machine refuses. A task that
                   carries one of them never runs here. The machine also refuses those
                   that are denied by any machine class that selects its node. The
-                  rule does not cover pods that Kuntur did not create.
+                  rule does not cover pods that Kuntur does not schedule.
                 items:
                   maxLength: 253
                   pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$

@@ -162,9 +162,9 @@ spec:
                     type: number
                     minimum: 0
                   jobOrder:
-                    description: How a submitter's share is divided among its Jobs
-                      of equal priority. Share (the default) divides it equally. FIFO
-                      serves the oldest Job first.
+                    description: How a user's part of a submitter's share is divided
+                      among that user's Jobs of equal priority. Share (the default)
+                      divides it equally. FIFO serves the oldest Job first.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -742,7 +742,7 @@ spec:
                             A task that carries one of them never runs here. The machine
                             also refuses those that are denied by any machine class
                             that selects its node. The rule does not cover pods that
-                            Kuntur did not create.
+                            Kuntur does not schedule.
                           items:
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$

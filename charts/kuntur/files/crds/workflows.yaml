@@ -904,10 +904,10 @@ spec:
                 maxItems: 64
                 type: array
               priority:
-                description: The Workflow's priority among the Jobs of the same submitter,
-                  where the whole Workflow counts as one Job. A higher value goes
-                  first. A priority in a step's Job only orders that step among the
-                  other steps. Defaults to 0.
+                description: The Workflow's priority among the Jobs of the same submitter
+                  and user, where the whole Workflow counts as one Job. A higher value
+                  goes first. A priority in a step's Job only orders that step among
+                  the other steps. Defaults to 0.
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer

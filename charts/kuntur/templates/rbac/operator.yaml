@@ -99,7 +99,7 @@ metadata: {{- include "kuntur.metadata" (list . "operator") | nindent 2 }}
 rules:
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [kuntur-accounts, kuntur-policy, kuntur-reservations, kuntur-sources]
+  resourceNames: [kuntur-accounts, kuntur-policy, kuntur-reservations, kuntur-sources, kuntur-totals]
   verbs: [update]
 - apiGroups: [""]
   resources: [configmaps]

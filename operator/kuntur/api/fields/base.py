@@ -11,18 +11,24 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
     ValidationError,
     WithJsonSchema,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
+from pydantic_core import CoreSchema
 
 from kuntur.api.fields.suggestions import suggestion
+from kuntur.api.notations.quantities import parse_quantity
 from kuntur.api.notations.times import DURATION_PATTERN, LONGEST_SECONDS, parse_duration, parse_time
 from kuntur.classad import MAX_TEXT_BYTES, check_expression
 
 ANYTHING = {"x-kubernetes-preserve-unknown-fields": True}
+ATOMIC: dict[str, Any] = {"x-kubernetes-map-type": "atomic"}
+"""Makes the API server record one owner for a whole map, and not one for each key."""
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
 LABEL_KEY_PATTERN = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$"
 LABEL_VALUE_PATTERN = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$"
@@ -56,6 +62,12 @@ class Model(BaseModel):
         return written
 
 
+class Excerpt(Model):
+    """A model of only those fields of a document that Kuntur reads. It ignores the others."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
 def as_text(written: object) -> object:
     """Turn a boolean or a number back into text, since YAML converts an unquoted `true` or `0`."""
     if isinstance(written, bool):
@@ -63,16 +75,17 @@ def as_text(written: object) -> object:
     return str(written) if isinstance(written, int | float) else written
 
 
-def one_of(*words: str) -> Any:
-    """Return a validator that accepts these words in any letter case, and normalises their spelling."""
-    spelling = {word.lower(): word for word in words}
-    return BeforeValidator(lambda written: spelling.get(str(written).lower(), written))
-
-
-def words_schema(*words: str) -> WithJsonSchema:
-    listed = ", ".join(f"'{word.lower()}'" for word in words)
-    valid = rule(f"self.lowerAscii() in [{listed}]", f"must be one of {', '.join(words)}")
-    return WithJsonSchema({"type": "string", "maxLength": 32, "x-kubernetes-validations": [valid]})
+def _in_any_case(literal: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+    spelling = {word.lower(): word for word in get_args(literal)}
+    listed = ", ".join(f"'{word}'" for word in spelling)
+    valid = rule(f"self.lowerAscii() in [{listed}]", f"must be one of {', '.join(spelling.values())}")
+    return handler.generate_schema(
+        Annotated[
+            literal,
+            BeforeValidator(lambda written: spelling.get(str(written).lower(), written)),
+            WithJsonSchema({"type": "string", "maxLength": 32, "x-kubernetes-validations": [valid]}),
+        ]
+    )
 
 
 def rule(cel: str, message: str) -> dict[str, Any]:
@@ -119,6 +132,11 @@ def _unique_names(entries: list[Any]) -> list[Any]:
 def _compiles(text: str) -> str:
     check_expression(text)
     return text
+
+
+def _quantity_text(written: object) -> str:
+    parse_quantity(written)
+    return str(written)
 
 
 def _positive(seconds: float) -> float:
@@ -182,6 +200,8 @@ Licences = Annotated[
     dict[str, Annotated[float, Field(ge=0, le=1e12)]], Field(max_length=1000), AfterValidator(_lower_keys)
 ]
 UniqueNames = AfterValidator(_unique_names)
+AnyCase = GetPydanticSchema(_in_any_case)
+"""Lets a Literal accept its words in any letter case, and normalises their spelling."""
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=253)]
 HostName = Annotated[str, Field(pattern=LABEL_VALUE_PATTERN, max_length=63)]
 """The name of a dedicated host. It must be valid as the value of a taint."""
@@ -190,6 +210,7 @@ PositiveDuration = Annotated[
     float, BeforeValidator(parse_duration), AfterValidator(_positive), _duration_schema(least=1)
 ]
 Time = Annotated[float, BeforeValidator(_near_time), WithJsonSchema({"type": "string"})]
+Quantity = Annotated[str, BeforeValidator(_quantity_text), WithJsonSchema(ANYTHING)]
 Instant = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 FreeForm = Annotated[dict[str, Any], AfterValidator(check_free_form), WithJsonSchema(open_map())]
 ONLY_STRINGS = {

@@ -3,22 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from kuntur.api.fields.base import NAME_PATTERN, Model, Name, one_of, words_schema
+from kuntur.api.fields.base import NAME_PATTERN, AnyCase, Model, Name
 
 End = Literal["Succeeded", "Failed"]
 When = Literal["Succeeded", "Failed", "Finished"]
-WHENS = ("Succeeded", "Failed", "Finished")
 MOST_DEPENDENCIES = 256
 
 
 class Dependency(Model):
     job: Name = Field(max_length=63)
     """The name of a Job in the same namespace."""
-    when: Annotated[When, one_of(*WHENS), words_schema(*WHENS)] = "Succeeded"
+    when: Annotated[When, AnyCase] = "Succeeded"
     """How that Job must end: Succeeded, Failed, or Finished for either of them. Defaults to Succeeded."""
 
 
@@ -28,7 +27,7 @@ def parse_dependencies(text: str) -> list[dict[str, str]]:
     for entry in text.split(","):
         name, colon, when = (part.strip() for part in entry.partition(":"))
         when = when.title() if colon else "Succeeded"
-        if not re.fullmatch(NAME_PATTERN, name) or when not in WHENS:
+        if not re.fullmatch(NAME_PATTERN, name) or when not in get_args(When):
             raise ValueError(f"{entry.strip()[:80]!r} is not of the form JOB, JOB:Failed or JOB:Finished")
         entries.append({"job": name, "when": when})
     return entries

@@ -4,14 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from kuntur.api.fields.base import LABEL_KEY_PATTERN, Model, PositiveDuration, one_of, rule, words_schema
+from kuntur.api.fields.base import LABEL_KEY_PATTERN, AnyCase, Model, PositiveDuration, rule
 from kuntur.api.notations.indexes import IndexSet
 
 MOST_MEMBERS = 2048
 
 _NO_LABEL = "give a node label in required or preferred"
 _LabelKey = Annotated[str, Field(pattern=LABEL_KEY_PATTERN, max_length=317)]
-_ENDS = ("All", "Leader")
 
 _TASKS = "(has(self.count) ? self.count : has(dyn(self).items) ? size(dyn(self).items) : 1)"
 SIZE_RULES = (
@@ -57,7 +56,7 @@ class Gang(Model):
     """Keeps the members of a gang close together."""
     one_per_machine: bool = False
     """If true, no two members of a gang run on the same machine. Defaults to false."""
-    ends_with: Annotated[Literal["All", "Leader"], one_of(*_ENDS), words_schema(*_ENDS)] = "All"
+    ends_with: Annotated[Literal["All", "Leader"], AnyCase] = "All"
     """With All, a gang succeeds when all its members have. With Leader, the gang ends when its first
     member does, and succeeds or fails with that member, whatever the exit codes of the others. Defaults to
     All."""

@@ -25,27 +25,14 @@ _TEXT = frozenset(
         *("name", "generateName", "namespace", "uid", "key", "value", "indexes", "user", "accountingGroup"),
         *("cancel", "dedicatedHost", "dedicated", "templateName", "category", "machine", "tokenSecret"),
         *("image", "workingDir", "path", "mountPath", "subPath", "subPathExpr", "prefix", "claimName"),
-        *(
-            "secretName",
-            "serviceAccountName",
-            "priorityClassName",
-            "hostname",
-            "subdomain",
-            "job",
-            "jobClass",
-        ),
+        *("secretName", "serviceAccountName", "priorityClassName", "hostname", "subdomain", "job"),
+        *("jobClass", "step", "to"),
     )
 )
 _LISTS_OF_TEXT = frozenset(
     (
-        "command",
-        "args",
-        "values",
-        "after",
-        "dataClasses",
-        "deniedDataClasses",
-        "namespaces",
-        "priorityClasses",
+        *("command", "args", "values", "after", "afterEach"),
+        *("dataClasses", "deniedDataClasses", "namespaces", "priorityClasses"),
     )
 )
 _MAPS_OF_TEXT = frozenset(

@@ -1,1 +1,1 @@
-"""What an object's metadata says about its owner and its last write."""
+"""What an object's metadata says: its owner, its last write, and which external job it reports on."""

@@ -1,1 +1,1 @@
-"""How times, quantities and sets of indexes are written."""
+"""How times, quantities, sets of indexes, paths and URLs are written."""

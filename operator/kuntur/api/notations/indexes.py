@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 
 _PART = r"[0-9]{1,7}( *- *[0-9]{1,7})?"
 INDEXES_PATTERN = rf"^ *{_PART}( *, *{_PART})*[ ,]*$"
+_NO_EDGES: list[int] = []
+"""Shared by the sets that have never had a member, of which each waiting job has several."""
 
 
 class IndexSet:
@@ -15,7 +17,7 @@ class IndexSet:
     __slots__ = ("_edges", "size")
 
     def __init__(self, indexes: Iterable[int] = ()) -> None:
-        self._edges: list[int] = []
+        self._edges = _NO_EDGES
         self.size = 0
         for index in indexes:
             self.add(index)
@@ -48,7 +50,9 @@ class IndexSet:
     def add_range(self, start: int, stop: int) -> None:
         if start >= stop:
             return
-        edges = self._edges
+        if not (edges := self._edges):
+            self._edges, self.size = [start, stop], stop - start
+            return
         low, high = bisect_left(edges, start) & ~1, (bisect_right(edges, stop) + 1) & ~1
         if touched := edges[low:high]:
             start, stop = min(start, touched[0]), max(stop, touched[-1])

@@ -12,6 +12,8 @@ Amounts = dict[str, int]
 _BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", 1)}
 _DECIMAL = {prefix: Decimal(1000) ** power for power, prefix in enumerate([*"num", "", *"kMGTPE"], -3)}
 _QUANTITY = re.compile(r"\+?((?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?)(\w*)")
+_VAST = re.compile(r"[1-9][0-9]*e[1-9][0-9]{2,}|[1-9][0-9]{30,}[kMGTPE]?")
+"""The API server stores numbers of any size, and a pod that has one must still be read. It counts as 1e99."""
 
 
 def parse_quantity(written: object) -> Decimal:
@@ -29,7 +31,8 @@ def parse_amounts(written: Mapping[str, object] | None) -> Amounts:
 
 @lru_cache(maxsize=4096)
 def _amount(in_thousandths: bool, text: str) -> int:
-    return math.ceil(parse_quantity(text) * (1000 if in_thousandths else 1))
+    amount = parse_quantity("1e99" if _VAST.fullmatch(text) else text)
+    return math.ceil(amount * (1000 if in_thousandths else 1))
 
 
 def format_amount(name: str, amount: int) -> str:

@@ -1,1 +1,1 @@
-"""What Kuntur reads in a pod's template."""
+"""What Kuntur reads in a pod or its template, and what it adds to them."""

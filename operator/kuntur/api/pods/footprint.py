@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from kuntur.api.notations.quantities import Amounts, format_amount, parse_amounts
+from kuntur.api.pods.neighbours import PREFERRED, REQUIRED
 
 STORED_PODS = "count/pods"
 """The only resource that a finished pod still counts against."""
@@ -69,6 +70,6 @@ def _bare(resource: str) -> str:
 def _pod_terms(spec: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     for kind in ("podAffinity", "podAntiAffinity"):
         rules = (spec.get("affinity") or {}).get(kind) or {}
-        yield from rules.get("requiredDuringSchedulingIgnoredDuringExecution") or ()
-        for each in rules.get("preferredDuringSchedulingIgnoredDuringExecution") or ():
+        yield from rules.get(REQUIRED) or ()
+        for each in rules.get(PREFERRED) or ():
             yield each.get("podAffinityTerm") or {}

@@ -13,6 +13,7 @@ from kuntur.api.fields.selectors import (
     Toleration,
     read_requirements,
 )
+from kuntur.api.files import is_sidecar
 from kuntur.api.notations.quantities import Amounts, parse_amounts
 from kuntur.api.pods.claims import Claims, read_claims
 from kuntur.api.pods.footprint import NO_FOOTPRINT, Footprint, footprint_of
@@ -49,10 +50,7 @@ def pod_needs(spec: PodSpec, labels: Labels | None = None, namespace: str = "") 
             tuple(Requirement(key, "In", (value,)) for key, value in selector),
             read_terms(affinity_terms(spec)),
         ),
-        tuple(
-            Toleration(**{field: each[field] for field in Toleration._fields if each.get(field)})
-            for each in spec.get("tolerations") or ()
-        ),
+        read_tolerations(spec),
         preferred=tuple(
             (each["weight"], _term(each.get("preference") or {}))
             for each in _node_affinity(spec).get(PREFERRED) or ()
@@ -61,6 +59,13 @@ def pod_needs(spec: PodSpec, labels: Labels | None = None, namespace: str = "") 
         unmodelled=(*(neighbours.beyond_job if neighbours else ()), *_unmodelled(spec)),
         footprint=pod_footprint(spec),
         claims=read_claims(spec),
+    )
+
+
+def read_tolerations(spec: PodSpec) -> tuple[Toleration, ...]:
+    return tuple(
+        Toleration(**{field: each[field] for field in Toleration._fields if each.get(field)})
+        for each in spec.get("tolerations") or ()
     )
 
 
@@ -96,7 +101,7 @@ def _peak(spec: PodSpec, amounts_of: Callable[[Mapping[str, Any]], Amounts]) -> 
     sidecars: Counter[str] = Counter()
     peak: Counter[str] = Counter()
     for container in spec.get("initContainers") or ():
-        if container.get("restartPolicy") == "Always":
+        if is_sidecar(container):
             sidecars.update(amounts_of(container))
         else:
             peak |= sidecars + Counter(amounts_of(container))

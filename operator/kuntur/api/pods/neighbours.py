@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from kuntur.api.fields.selectors import Labels, Requirement, read_requirements
+from kuntur.api.files import is_sidecar
 from kuntur.api.names import GANG_LABEL, INDEX_LABEL
 
 Part = Mapping[str, Any]
@@ -104,7 +105,7 @@ def read_neighbours(spec: Part, labels: Labels, namespace: str) -> Neighbours | 
 
 def host_ports(spec: Part) -> tuple[HostPort, ...]:
     """Return the node's ports that the pod holds. An init container's count only if it is a sidecar."""
-    sidecars = (each for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always")
+    sidecars = filter(is_sidecar, spec.get("initContainers") or ())
     ports = {
         HostPort(number, port.get("protocol") or "TCP", port.get("hostIP") or EVERY_ADDRESS)
         for container in (*spec["containers"], *sidecars)

@@ -7,9 +7,9 @@ import copy
 from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import BeforeValidator, Field, ValidationError, WithJsonSchema
 
-from kuntur.api.fields.base import ANYTHING, ONLY_STRINGS, FreeForm, Model, causes, open_map
+from kuntur.api.fields.base import ANYTHING, ONLY_STRINGS, Excerpt, FreeForm, Model, causes, open_map
 from kuntur.api.names import DEDICATED_TAINT, GROUP
 from kuntur.api.notations.quantities import parse_quantity
 from kuntur.api.pods.needs import PodSpec, affinity_terms, pod_requests
@@ -44,28 +44,24 @@ _NOT_FOR_TEMPLATES = {
 }
 
 
-class _Part(Model):
-    model_config = ConfigDict(extra="ignore")
-
-
 class _Resources(Model):
     requests: _Quantities = Field(default_factory=dict)
     limits: _Quantities = Field(default_factory=dict)
     claims: list[Any] = Field(default_factory=list)
 
 
-class _Variable(_Part):
+class _Variable(Excerpt):
     name: str
 
 
-class _Port(_Part):
+class _Port(Excerpt):
     container_port: int | None = Field(None, strict=True)
     host_port: int | None = Field(None, strict=True)
     host_ip: str | None = Field(None, alias="hostIP")
     protocol: str | None = None
 
 
-class _Container(_Part):
+class _Container(Excerpt):
     name: str
     image: str
     env: list[_Variable] = Field(default_factory=list)
@@ -88,7 +84,7 @@ class NodeSelector(Model):
     node_selector_terms: list[_Term] = Field(min_length=1)
 
 
-class _Weighted(_Part):
+class _Weighted(Excerpt):
     weight: int = Field(ge=1, le=100, strict=True)
 
 
@@ -96,7 +92,7 @@ class _Preference(_Weighted):
     preference: _Term | None = None
 
 
-class _NodeAffinity(_Part):
+class _NodeAffinity(Excerpt):
     required_during_scheduling_ignored_during_execution: NodeSelector | None = None
     preferred_during_scheduling_ignored_during_execution: list[_Preference] | None = None
 
@@ -106,7 +102,7 @@ class _Selector(Model):
     match_expressions: list[_Requirement] | None = None
 
 
-class _PodTerm(_Part):
+class _PodTerm(Excerpt):
     topology_key: str
     label_selector: _Selector | None = None
     match_label_keys: list[str] | None = None
@@ -119,12 +115,12 @@ class _PodPreference(_Weighted):
     pod_affinity_term: _PodTerm
 
 
-class _PodAffinity(_Part):
+class _PodAffinity(Excerpt):
     required_during_scheduling_ignored_during_execution: list[_PodTerm] | None = None
     preferred_during_scheduling_ignored_during_execution: list[_PodPreference] | None = None
 
 
-class _Affinity(_Part):
+class _Affinity(Excerpt):
     node_affinity: _NodeAffinity | None = None
     pod_affinity: _PodAffinity | None = None
     pod_anti_affinity: _PodAffinity | None = None
@@ -136,36 +132,36 @@ class _Spread(_PodTerm):
     min_domains: int | None = Field(None, ge=1, strict=True)
 
 
-class _Toleration(_Part):
+class _Toleration(Excerpt):
     key: str = ""
     operator: str = ""
     value: str = ""
     effect: str = ""
 
 
-class _ClaimSource(_Part):
+class _ClaimSource(Excerpt):
     claim_name: str
 
 
-class _ClaimSpec(_Part):
+class _ClaimSpec(Excerpt):
     storage_class_name: str | None = None
 
 
-class _ClaimTemplate(_Part):
+class _ClaimTemplate(Excerpt):
     spec: _ClaimSpec
 
 
-class _EphemeralSource(_Part):
+class _EphemeralSource(Excerpt):
     volume_claim_template: _ClaimTemplate
 
 
-class _Volume(_Part):
+class _Volume(Excerpt):
     name: str
     persistent_volume_claim: _ClaimSource | None = None
     ephemeral: _EphemeralSource | None = None
 
 
-class _Spec(_Part):
+class _Spec(Excerpt):
     containers: list[_Container] = Field(min_length=1)
     init_containers: list[_Container] = Field(default_factory=list)
     resources: _Resources | None = None
@@ -179,7 +175,7 @@ class _Spec(_Part):
     termination_grace_period_seconds: int = Field(0, ge=0, strict=True)
 
 
-class _Metadata(_Part):
+class _Metadata(Excerpt):
     labels: dict[str, Any] = Field(default_factory=dict)
     annotations: dict[str, Any] = Field(default_factory=dict)
 

@@ -1,1 +1,1 @@
-"""The CRDs and the field reference, which are generated from the models."""
+"""What `make crds` generates: the CRDs, the field reference and the admission rules."""

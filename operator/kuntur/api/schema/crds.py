@@ -17,6 +17,7 @@ from kuntur.api.schema.descriptions import Described
 from kuntur.api.workflow import WorkflowSpec, WorkflowStatus
 
 Schema = dict[str, Any]
+HEADER = "# Generated from operator/kuntur/api by `make crds`.\n"
 
 
 def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Schema:
@@ -148,9 +149,8 @@ def definitions() -> list[Schema]:
 
 def files() -> dict[str, str]:
     """The contents of crds/, by file name."""
-    header = "# Generated from operator/kuntur/api by `make crds`.\n"
     return {
-        f"{each['spec']['names']['plural']}.yaml": header + yaml.dump(each, Dumper=_Plain, sort_keys=False)
+        f"{each['spec']['names']['plural']}.yaml": HEADER + yaml.dump(each, Dumper=_Plain, sort_keys=False)
         for each in definitions()
     }
 

@@ -4,12 +4,8 @@ The API server itself decides which pods are exempt, both for the admission poli
 exempt pod therefore never depends on the webhook.
 """
 
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 from kuntur.api.names import GROUP, MANAGED_LABEL, MATCH_GATE
 
@@ -74,18 +70,3 @@ def webhook(match_conditions: list[dict[str, str]]) -> dict[str, Any]:
         "rules": [_PODS],
         "matchConditions": match_conditions,
     }
-
-
-def file() -> str:
-    """The contents of the chart's copy, in which the chart replaces the three words in capitals."""
-    shared = conditions("OPERATOR_USERNAME", "OPERATOR_NAMESPACE", ["SERVICE_KINDS"])
-    specs = {
-        "policyVersions": list(POLICY_VERSIONS),
-        "policy": policy_spec(shared),
-        "webhook": webhook(shared),
-    }
-    return "# Generated from operator/kuntur/api by `make crds`.\n" + yaml.safe_dump(specs)
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(file(), encoding="utf-8")

@@ -3,11 +3,7 @@
 `user` cannot be added later, so such work could never start.
 """
 
-import sys
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 from kuntur.api.names import API_VERSION, GROUP, POLICY_NAME
 from kuntur.api.restores import MARKS
@@ -44,13 +40,3 @@ def binding_spec(policy: str) -> dict[str, Any]:
         "paramRef": {"name": POLICY_NAME, "parameterNotFoundAction": "Allow"},
         "validationActions": ["Deny"],
     }
-
-
-def file() -> str:
-    """The contents of the chart's copy, in which the chart replaces the two words in capitals."""
-    specs = {"policy": policy_spec("OPERATOR_USERNAME"), "binding": binding_spec("POLICY_NAME")}
-    return "# Generated from operator/kuntur/api by `make crds`.\n" + yaml.safe_dump(specs)
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(file(), encoding="utf-8")

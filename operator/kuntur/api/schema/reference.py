@@ -32,6 +32,7 @@ _BOUNDS = (
     ("minItems", "maxItems", " entries"),
     ("minProperties", "maxProperties", " entries"),
 )
+_REFUSALS = "The API server also checks the fields together, and can refuse them with these messages:\n"
 _FIXED = " cannot be changed"
 _A_DURATION = "a duration"
 
@@ -53,7 +54,8 @@ def page() -> str:
         lines += [f"## {kind}\n", " ".join([*facts, *_sentences(schema)]) + "\n"]
         for part, fields in schema["properties"].items():
             lines.append(f"### {kind} {part}\n")
-            lines += (f"{sentence}\n" for sentence in _sentences(fields))
+            if refusals := _sentences(fields):
+                lines += [_REFUSALS, *(f"- {each}" for each in refusals), ""]
             lines += ["| Path | Type | Limits | Description |", "|---|---|---|---|"]
             lines += [*_rows(kind, part, fields, described), ""]
     return "\n".join(lines)

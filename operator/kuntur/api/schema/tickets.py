@@ -1,10 +1,6 @@
 """The admission policy without which anybody could make a Ticket in another user's name."""
 
-import sys
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 from kuntur.api.names import GROUP
 
@@ -33,12 +29,3 @@ def policy_spec() -> dict[str, Any]:
             for check, message in checks.items()
         ],
     }
-
-
-def file() -> str:
-    """The contents of the chart's copy."""
-    return "# Generated from operator/kuntur/api by `make crds`.\n" + yaml.safe_dump(policy_spec())
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(file(), encoding="utf-8")

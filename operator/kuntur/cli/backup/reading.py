@@ -9,6 +9,7 @@ from kuntur.api.accounts import RESETS, config_map_of
 from kuntur.api.fields.documents import read_files
 from kuntur.api.metadata.ownership import owner_of
 from kuntur.api.names import API_VERSION, SAVED_LABELS
+from kuntur.api.totals import TOTALS
 from kuntur.client.submit.drafts import config_maps_in
 from kuntur.errors import UserError
 from kuntur.kube.client import Object
@@ -75,7 +76,8 @@ def _objects(body: object, place: str) -> Iterator[Object]:
 
 def _is_needed(metadata: Object, used: set[tuple[str, str]]) -> bool:
     if SAVED_LABELS.items() <= metadata.get("labels", {}).items():
-        # With a new UID, an old request to reset accounts would be carried out again.
-        return bool(metadata["name"] != config_map_of(RESETS)[0])
+        # With a new UID, an old request to reset accounts would be carried out again. The totals name a
+        # resourceVersion, which means nothing in another cluster.
+        return metadata["name"] not in (config_map_of(subject)[0] for subject in (RESETS, TOTALS))
     is_owned = any(owner_of(metadata, kind) for kind in ("Job", "Workflow"))
     return is_owned or (metadata["namespace"], metadata["name"]) in used

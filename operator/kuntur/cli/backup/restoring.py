@@ -18,6 +18,7 @@ from kuntur.controller.tracking.status import replace_status
 from kuntur.errors import UserError
 from kuntur.kube.client import ApiError, Object
 from kuntur.remarks import plain, tell
+from kuntur.scheduling.dag.steps import Run
 
 _KEPT = ("name", "namespace", "labels", "annotations", "finalizers")
 
@@ -83,9 +84,8 @@ class Restorer:
     async def _restore_step(self, old: Object, workflow: Object) -> None:
         """Restore the Job of a step under a new name, because the name depends on the Workflow's UID."""
         metadata = old["metadata"]
-        step, _, rest = metadata.get("annotations", {}).get(RUN_ANNOTATION, "").partition("/")
-        if (number := rest.partition("/")[0]).isdecimal():
-            name = job_name(workflow["name"], workflow["uid"], step, int(number))
+        if run := Run.parse(metadata.get("annotations", {}).get(RUN_ANNOTATION, "")):
+            name = job_name(workflow["name"], workflow["uid"], run.step, run.number)
             # Velero or kubectl may have created the Job under its old name, which the Workflow does not know.
             stray = name != metadata["name"] and await self._client.find(self._cluster.url_of(old))
             if stray and missing_part(stray):

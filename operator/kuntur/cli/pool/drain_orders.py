@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from kuntur.api.fields.base import causes, salvage
 from kuntur.api.machine import MOST_CLOSURES, MachineSpec, PlannedClosure
 from kuntur.api.notations.times import LONGEST_SECONDS, format_time, parse_duration, parse_time
-from kuntur.errors import UserError
+from kuntur.errors import UserError, blaming
 from kuntur.kube.client import Object
 from kuntur.scheduling.model.downtime import Downtime
 
@@ -57,10 +57,8 @@ def _moment(option: str, written: str, since: float) -> float:
     """Read a time, or a duration that counts from `since`."""
     if written.lower() == "now":
         return since
-    try:
+    with blaming(option):
         at = parse_time(written) if set(written) & set(":-") else since + parse_duration(written)
-    except ValueError as error:
-        raise UserError(f"{option}: {error}") from None
     if at > since + LONGEST_SECONDS:
         raise UserError(f"{option}: {written} is more than 100 years away")
     return at

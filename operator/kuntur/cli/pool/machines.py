@@ -5,13 +5,13 @@ from collections import Counter
 from typing import get_args
 
 from kuntur.api.machine import State
-from kuntur.classad import Context, ExpressionError, check_expression
+from kuntur.classad import Context, check_expression
 from kuntur.cli.render.output import Format, print_objects
 from kuntur.cli.render.tables import print_table
 from kuntur.client.cluster.access import Cluster
 from kuntur.client.pool.replica import build_pool
 from kuntur.client.pool.snapshot import Snapshot, read_machines, read_pool
-from kuntur.errors import UserError
+from kuntur.errors import UserError, blaming
 from kuntur.kube.client import Object
 from kuntur.remarks import counted, naturally
 from kuntur.scheduling.machines.ads import live_ad
@@ -54,10 +54,8 @@ def _state(machine: Object) -> str:
 
 
 def _satisfying(snapshot: Snapshot, machines: list[Object], constraint: str) -> list[Object]:
-    try:
+    with blaming("--constraint"):
         expression = check_expression(constraint)
-    except ExpressionError as error:
-        raise UserError(f"--constraint: {error}") from None
     now = time.time()
     known, context = build_pool(snapshot, now).machines.by_name, Context(now)
     return [

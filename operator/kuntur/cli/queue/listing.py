@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from kuntur.api.totals import LONG_QUEUE
 from kuntur.cli.queue.view import View, details, totals
 from kuntur.cli.render.output import Format, print_data, print_objects
 from kuntur.cli.render.screen import redraw
@@ -25,6 +26,7 @@ from kuntur.client.cluster.watching import Source, mirrored, sources_of
 from kuntur.client.queue.rows import Row, add_up, build_rows, with_every_step
 from kuntur.errors import UserError
 from kuntur.kube.client import Object
+from kuntur.kube.long_lists import count_of
 from kuntur.remarks import tell
 
 
@@ -82,13 +84,14 @@ async def read_bodies(cluster: Cluster, wanted: Filter, view: View) -> list[Obje
 
 
 async def show(cluster: Cluster, wanted: Filter, view: View) -> None:
+    if view.only_totals:
+        _print_totals(await _add_up(cluster, wanted, view), view)
+        return
     rows = wanted.rows(await read_bodies(cluster, wanted, view))
-    if view.output.is_data and view.only_totals:
-        print_data(add_up(rows), view.output)
-    elif view.output.is_data:
+    if view.output.is_data:
         print_objects([row.body for row in rows if row.exists], view.output)
     else:
-        if not rows and not view.only_totals:
+        if not rows:
             tell(f"nothing to show {cluster.where}")
         for line in _page(rows, wanted, view):
             print(line)
@@ -129,6 +132,33 @@ async def follow(cluster: Cluster, wanted: Filter, view: View) -> None:
             sys.stdout.flush()
 
 
+async def _add_up(cluster: Cluster, wanted: Filter, view: View) -> dict[str, int]:
+    if not (wanted.names or wanted.labels or wanted.needs_spec(view)):
+        # This request also shows that the user may list the Jobs.
+        count, version = await count_of(cluster.client, cluster.url("jobs"))
+        if count >= LONG_QUEUE and (tally := await _add_up_saved(cluster, wanted, count, int(version))):
+            return tally
+    return add_up(wanted.rows(await read_bodies(cluster, wanted, view)))
+
+
+async def _add_up_saved(cluster: Cluster, wanted: Filter, count: int, asked_at: int) -> dict[str, int] | None:
+    from kuntur.client.queue.totals import summed_jobs
+
+    if (summed := await summed_jobs(cluster, count, asked_at)) is None:
+        return None
+    sums, steps = summed
+    plurals = (plural for plural in await _listable(cluster) if plural != "jobs")
+    rows = wanted.rows([*steps, *[each for plural in plurals for each in await cluster.summaries(plural)]])
+    return add_up(rows, (each for each in sums if not wanted.phases or each.phase in wanted.phases))
+
+
+def _print_totals(tally: dict[str, int], view: View) -> None:
+    if view.output.is_data:
+        print_data(tally, view.output)
+    else:
+        print(totals(tally))
+
+
 async def _listable(cluster: Cluster) -> tuple[str, ...]:
     return QUEUE if await has_reports(cluster) else WORK
 
@@ -167,13 +197,13 @@ def _state(row: Row, view: View) -> object:
 
 def _page(rows: list[Row], wanted: Filter, view: View) -> list[str]:
     if view.only_totals:
-        return [totals(rows)]
+        return [totals(add_up(rows))]
     listed = wanted.listed(rows)
     table = view.suiting(listed).table(listed)
     if view.only_rows:
         return table[1:]
     more = [line for row in rows if wanted.names and "spec" in row.body for line in details(row)]
-    return [*table, "", totals(rows), *more]
+    return [*table, "", totals(add_up(rows)), *more]
 
 
 def _redraw(lines: list[str]) -> None:
@@ -190,7 +220,7 @@ def _print_changes(changed: list[Row], rows: list[Row], view: View, *, heading: 
             print("---\n" * (view.output is Format.YAML), end="")
             print_data(data, view.output)
     elif view.only_totals:
-        print(totals(rows))
+        print(totals(add_up(rows)))
     else:
         # Lay the row out with the longest name, so that the columns stay under their headings.
         longest = sorted(rows, key=lambda row: len(row.name))[-1:]

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kuntur.api.notations.times import format_duration, parse_time
+from kuntur.api.totals import COUNTS
 from kuntur.cli.render.output import Format
 from kuntur.cli.render.tables import format_table
-from kuntur.client.queue.rows import COUNTS, Row, add_up
+from kuntur.client.queue.rows import Row
 from kuntur.remarks import counted, plain
 
 _WIDTH = 80
@@ -53,8 +54,7 @@ class View:
             yield row.status.get("reason", "")
 
 
-def totals(rows: list[Row]) -> str:
-    tally = add_up(rows)
+def totals(tally: dict[str, int]) -> str:
     states = {"succeeded": "done", "running": "running", "idle": "idle", "held": "held", "failed": "failed"}
     if tally["notRun"]:
         states["notRun"] = "not run"

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter, St
 from numpy.typing import NDArray
 
 from kuntur.cli.reports.simulation_report import brief_duration
-from kuntur.remarks import counted, plain
+from kuntur.remarks import counted, naturally, plain
 from kuntur.simulator.timeline import Held, Spell, Timeline
 
 Series = NDArray[np.float64]
@@ -124,7 +124,7 @@ class _Plot:
     def _draw_lanes(self, axes: Axes, machines: Mapping[str, list[Spell]]) -> None:
         """Draw a lane for each machine, filled in proportion to its use."""
         held = _grouped(self._held, lambda each: each.machine)
-        names = sorted(machines, key=_in_number_order, reverse=True)
+        names = sorted(machines, key=naturally, reverse=True)
         for lane, name in enumerate(names):
             for state, spells in _grouped(machines[name], lambda each: each.state).items():
                 bars = [(each.start / self._unit, (each.end - each.start) / self._unit) for each in spells]
@@ -197,11 +197,6 @@ def _grouped(spans: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     for each in spans:
         groups[key(each)].append(each)
     return dict(groups)
-
-
-def _in_number_order(name: str) -> tuple[str, int, str]:
-    """A sort key that puts farm-10 after farm-9."""
-    return name.rstrip("0123456789"), len(name), name
 
 
 def _label(name: str) -> str:

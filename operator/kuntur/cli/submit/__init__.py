@@ -1,1 +1,1 @@
-"""Turning files, or an old Job, into objects in the cluster."""
+"""What the commands that submit work print, and how they follow it to its end."""

@@ -17,15 +17,13 @@ _ANSWERS = {"Yes": "Yes", "Perhaps": "Perhaps", "No": "Not as things are"}
 _CLAUSES_SHOWN = 10
 _GROUPS_NAMED = 5
 _HINTS = {
-    (
-        "Job",
-        "Failed",
-    ): "`kuntur q {name}` shows the failures, and `kuntur rerun {name} --failed` tries again.",
+    ("Job", "Failed"): (
+        "`kuntur q {name}` shows the failures, and `kuntur rerun {name} --failed` tries again."
+    ),
     ("Workflow", "Failed"): "`kuntur q {name}` shows the steps, and `kuntur resume {outermost}` goes on.",
-    (
-        external_jobs.KIND,
-        external_jobs.INACTIVE,
-    ): "None of its pods waits or runs. Its own controller knows whether it has finished.",
+    (external_jobs.KIND, external_jobs.INACTIVE): (
+        "None of its pods waits or runs. Its own controller knows whether it has finished."
+    ),
 }
 
 

@@ -88,10 +88,7 @@ class Cluster:
         return str((await own_identity(self.client))["username"])
 
     async def _list(self, client: Client, plural: str, labels: str | None, name: str | None) -> list[Object]:
-        found = []
-        async for page in client.pages(self.url(plural), selecting(labels, name)):
-            found += [tidy(item, plural) for item in page["items"]]
-        return found
+        return [tidy(item, plural) async for item in client.items(self.url(plural), selecting(labels, name))]
 
 
 def plural_of(body: Object) -> str:

@@ -73,19 +73,26 @@ async def matches(cluster: Cluster, name: str, plurals: tuple[str, ...] = WORK) 
     return own or (await reports_named(cluster, name) if external_jobs.PLURAL in plurals else [])
 
 
-async def _own_matches(cluster: Cluster, name: str, plurals: tuple[str, ...]) -> list[Object]:
+def split_kind(name: str) -> tuple[str, str | None]:
+    """Take off what says which kind is meant: `kjob/sweep` gives `sweep` and `jobs`."""
     first, slash, rest = name.partition("/")
-    if rest and first not in _PREFIXES:
-        labels = f"{names.WORKFLOW_LABEL}={first},{names.STEP_LABEL}={rest}"
+    if rest and first in _PREFIXES:
+        return rest, _PREFIXES[first]
+    return (first, "workflows") if slash and not rest else (name, None)
+
+
+async def _own_matches(cluster: Cluster, name: str, plurals: tuple[str, ...]) -> list[Object]:
+    name, meant = split_kind(name)
+    workflow, _, step = name.partition("/")
+    if step and not meant:
+        labels = f"{names.WORKFLOW_LABEL}={workflow},{names.STEP_LABEL}={step}"
         try:
             return by_run([each for plural in plurals for each in await cluster.summaries(plural, labels)])
         except ApiError as error:
             if error.status != 400:  # no label can have that value
                 raise
             return []
-    if slash:
-        meant = _PREFIXES[first] if rest else "workflows"
-        name, plurals = rest or first, (meant,) if meant in plurals else ()
+    plurals = tuple(each for each in plurals if meant in (None, each))
     return [each for plural in plurals for each in await cluster.summaries(plural, name=name)]
 
 
@@ -103,6 +110,14 @@ async def find(cluster: Cluster, name: str, plurals: tuple[str, ...] = WORK) -> 
     if len(meant := sorted(set(map(name_of, found)))) > 1:
         raise UserError(f"{name} may mean {' or '.join(meant)}; write one of those")
     return found[-1]
+
+
+async def find_job(cluster: Cluster, name: str) -> Object:
+    """Like `find`, for the commands that are about tasks, which only a Job has."""
+    if (found := await find(cluster, name))["kind"] == "Workflow":
+        name, prefix = name_of(found).rstrip("/"), inner_prefix(name_of(found))
+        raise UserError(f"{name} is a Workflow; write {prefix}STEP, with a step from kuntur q {name}")
+    return found
 
 
 async def find_all(cluster: Cluster, wanted: Iterable[str], plurals: tuple[str, ...] = WORK) -> list[Object]:

@@ -40,11 +40,10 @@ async def running_attempts(client: Client, policy: PolicySpec, wanted: Filter) -
     pool.set_policy(policy, now)
     for labels in _SCHEDULED_BY_KUNTUR:
         query = {"labelSelector": labels, "fieldSelector": _UNFINISHED}
-        async for page in client.pages(path("pods", wanted.namespace), query):
-            for pod in page["items"]:
-                row = _row(pod, pool, now)
-                if row and all(row.get(name) == value for name, value in columns.items()):
-                    yield row
+        async for pod in client.items(path("pods", wanted.namespace), query):
+            row = _row(pod, pool, now)
+            if row and all(row.get(name) == value for name, value in columns.items()):
+                yield row
 
 
 def _row(pod: Object, pool: Pool, now: int) -> Object | None:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from kuntur.api.policy import PolicySpec
 from kuntur.client.cluster.access import Cluster
 from kuntur.client.cluster.naming import WORK, find, workflow_of
 from kuntur.client.library.job import Job
@@ -203,14 +202,18 @@ class Client:
         proxy: bool,
         after: str | Iterable[str],
     ) -> Request:
-        asked = self._policy, getenv, self._has_gateway, proxy, _texts(after)
-        return Request(image, volume, max_jobs, name, self._chosen_namespace, *asked)
-
-    def _policy(self) -> PolicySpec:
-        return self._session.call(read_policy)
-
-    def _has_gateway(self) -> bool:
-        return bool(self._session.call(lambda cluster: cluster.gateway()))
+        return Request(
+            image,
+            volume,
+            max_jobs,
+            name,
+            self._chosen_namespace,
+            policy=lambda: self._session.call(read_policy),
+            has_gateway=lambda: bool(self._session.call(Cluster.gateway)),
+            copy_environment=getenv,
+            copy_proxy=proxy,
+            after=_texts(after),
+        )
 
     def _read(self, manifests: Iterable[Manifest], request: Request) -> list[Draft]:
         sources = [each if isinstance(each, Mapping) else os.fspath(each) for each in manifests]

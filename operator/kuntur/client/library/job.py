@@ -9,15 +9,15 @@ from typing import TypeVar
 
 from kuntur.api.job import Failure
 from kuntur.api.notations.indexes import IndexSet
+from kuntur.api.totals import COUNTS
 from kuntur.client.cluster.access import Cluster
-from kuntur.client.cluster.naming import name_of, title
+from kuntur.client.cluster.naming import inner_prefix, name_of, title
 from kuntur.client.library.session import Session
 from kuntur.client.logs.reading import read_log
 from kuntur.client.logs.traces import Wanted
 from kuntur.client.queue import changes
 from kuntur.client.queue.outputs import fetch_outputs
 from kuntur.client.queue.progress import unseen
-from kuntur.client.queue.rows import COUNTS
 from kuntur.client.queue.tasks import Task, cancel_tasks, list_tasks
 from kuntur.client.queue.waiting import ENDS, await_ends, watching
 from kuntur.errors import UserError
@@ -101,7 +101,9 @@ class Job:
         The default task is the latest to fail, or else the first. Of a gang that failed, it is the member
         that failed first. For a Workflow, name the `step`.
         """
-        name = f"{self.name}/{step}" if step else self._exact_name
+        if step and self._body["kind"] == "Job":
+            raise UserError(f"{title(self._body)} has no steps; leave out `step`")
+        name = inner_prefix(name_of(self._body)) + step if step else self._exact_name
         wanted, chunks = Wanted(name, index, attempt, container, None, tail, False), list[bytes]()
         self._by_name(lambda cluster: read_log(cluster, wanted, chunks.append, _ignore))
         return b"".join(chunks).decode(errors="replace")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from io import BytesIO
 
 from kuntur.client.cluster.access import Cluster, selecting
-from kuntur.client.cluster.naming import find, inner_prefix, matches, name_of
+from kuntur.client.cluster.naming import find_job, matches, name_of
 from kuntur.client.cluster.watching import Source, mirrored
 from kuntur.client.logs import traces
 from kuntur.client.logs.traces import Trace, Wanted
@@ -68,10 +68,7 @@ def _leads(job: Object, index: int, shown: int | None, wanted: Wanted) -> list[s
 
 async def _job(cluster: Cluster, wanted: Wanted) -> Object:
     """The named Job. For a step, this is the latest of its Jobs that contains the task."""
-    if (latest := await find(cluster, wanted.job))["kind"] == "Workflow":
-        name, prefix = name_of(latest).rstrip("/"), inner_prefix(name_of(latest))
-        raise UserError(f"{name} is a Workflow; write {prefix}STEP, with a step from kuntur q {name}")
-    job = await cluster.client.get(cluster.url_of(latest))
+    job = await cluster.client.get(cluster.url_of(await find_job(cluster, wanted.job)))
     if wanted.index is not None and wanted.index not in traces.tasks_of(job):
         for each in reversed((await matches(cluster, wanted.job))[:-1]):
             if wanted.index in traces.tasks_of(job := await cluster.client.get(cluster.url_of(each))):

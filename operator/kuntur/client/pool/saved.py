@@ -31,7 +31,7 @@ class SavedState:
 
 async def read_saved(cluster: Cluster) -> SavedState:
     """Read with the user's own rights. For any user, call `read_pool` instead."""
-    namespace = await _operator_namespace(cluster)
+    namespace = await operator_namespace(cluster)
     with as_reader():
         return await load_saved(cluster.client, namespace)
 
@@ -42,7 +42,7 @@ async def load_saved(client: Client, namespace: str) -> SavedState:
     return SavedState.of(namespace, policy, await AccountStore(client, namespace).load())
 
 
-async def _operator_namespace(cluster: Cluster) -> str:
+async def operator_namespace(cluster: Cluster) -> str:
     """The namespace of the operator that was the leader most recently."""
     try:
         leases = await leases_everywhere(cluster.client)

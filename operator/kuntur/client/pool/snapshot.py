@@ -90,14 +90,12 @@ async def _ask_gateway(
 
 
 async def _list_machines(client: Client) -> list[Object]:
-    pages = client.pages(path("machines", group=API_VERSION))
-    return [tidy(item, "machines") async for page in pages for item in page["items"]]
+    return [tidy(item, "machines") async for item in client.items(path("machines", group=API_VERSION))]
 
 
 async def _read_reports(client: Client, namespace: str) -> dict[str, OwnerReport]:
     reports, url = {}, path("leases", namespace, group=LEASES)
-    async for page in client.pages(url, {"labelSelector": AGENT_LABEL}):
-        for lease in page["items"]:
-            if report := read_lease(lease):
-                reports[report.node] = owner_report(report, dated(lease, report))
+    async for lease in client.items(url, {"labelSelector": AGENT_LABEL}):
+        if report := read_lease(lease):
+            reports[report.node] = owner_report(report, dated(lease, report))
     return reports

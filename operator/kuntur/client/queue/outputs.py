@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from kuntur.api.step_parts import written_jobs
-from kuntur.client.cluster.access import Cluster
-from kuntur.client.cluster.naming import find, matches, title
+from kuntur.client.cluster.access import Cluster, plural_of
+from kuntur.client.cluster.naming import find, matches, split_kind, title
 from kuntur.client.queue.progress import Progress, in_bytes, unseen
 from kuntur.errors import UserError
 from kuntur.kube.client import Object
 from kuntur.kube.gateway import Link
-from kuntur.spool.fetching import Fetched, Kind, discard, fetch
+from kuntur.spool.fetching import Fetched, discard, fetch
 
 NO_GATEWAY = "this cluster has no gateway, so it cannot move files; use a volume, or ask an administrator"
 
@@ -48,17 +48,17 @@ async def fetch_outputs(
     return await _fetch(cluster, *_identity(work), folder, submitted, progress)
 
 
-async def _named(cluster: Cluster, name: str) -> tuple[str, str, Kind | None]:
+async def _named(cluster: Cluster, name: str) -> tuple[str, str, str | None]:
     if not await matches(cluster, name):
-        return cluster.namespace, name.rstrip("/"), None
+        return cluster.namespace, *split_kind(name)
     if not has_files(work := await cluster.client.get(cluster.url_of(await find(cluster, name)))):
         raise UserError(f"{title(work)} has no inputs or outputs, so it returns no files")
     return _identity(work)
 
 
-def _identity(work: Object) -> tuple[str, str, Kind]:
+def _identity(work: Object) -> tuple[str, str, str]:
     metadata = work["metadata"]
-    return metadata["namespace"], metadata["name"], "jobs" if work["kind"] == "Job" else "workflows"
+    return metadata["namespace"], metadata["name"], plural_of(work)
 
 
 async def _link(cluster: Cluster) -> Link:
@@ -71,7 +71,7 @@ async def _fetch(
     cluster: Cluster,
     namespace: str,
     name: str,
-    kind: Kind | None,
+    kind: str | None,
     folder: Path | None,
     submitted: float | None,
     progress: Progress,

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from kuntur.api.metadata import external_jobs
 from kuntur.api.step_labels import SCRIPTS, script_name, step_label
+from kuntur.api.totals import COUNTS, Sum
 from kuntur.client.cluster.naming import by_run, inner_prefix, name_of, workflow_of
 from kuntur.client.queue.gangs import gang_size
 from kuntur.kube.client import Object
-
-COUNTS = ("succeeded", "running", "idle", "failed")
 
 
 @dataclass(slots=True)
@@ -104,15 +103,22 @@ def with_every_step(rows: list[Row]) -> Iterator[Row]:
             yield from with_steps(steps.pop((row.namespace, row.name)))
 
 
-def add_up(rows: Iterable[Row]) -> dict[str, int]:
+def add_up(rows: Iterable[Row], sums: Iterable[Sum] = ()) -> dict[str, int]:
+    """Add up the rows, and the sums of any Jobs that have no row."""
     tally = Counter(dict.fromkeys(("jobs", "workflows", "tasks", *COUNTS, "held", "notRun"), 0))
+
+    def add(jobs: int, phase: str, status: Object) -> None:
+        tally["jobs"] += jobs
+        waiting = {"Held": "held", "Failed": "notRun"}.get(phase, "idle")
+        for count in COUNTS:
+            tally["tasks"] += (tasks := status.get(count, 0))
+            tally[waiting if count == "idle" else count] += tasks
+
+    for each in sums:
+        add(each.jobs, each.phase, each._asdict())
     for row in rows:
         if row.is_job:
-            tally["jobs"] += 1
-            waiting = {"Held": "held", "Failed": "notRun"}.get(row.phase, "idle")
-            for count in COUNTS:
-                tally["tasks"] += (tasks := row.status.get(count, 0))
-                tally[waiting if count == "idle" else count] += tasks
+            add(1, row.phase, row.status)
         elif row.exists:
             tally["workflows"] += 1
     return dict(tally)

@@ -13,11 +13,11 @@ from kuntur.api.names import JOB_LABEL
 from kuntur.api.notations.indexes import IndexSet
 from kuntur.api.statuses import read_job_status
 from kuntur.client.cluster.access import Cluster, tidy
-from kuntur.client.cluster.naming import find, title
+from kuntur.client.cluster.naming import find_job, title
 from kuntur.client.history import asking
 from kuntur.client.queue.gangs import describe_failure, gang_of, peers_failure
 from kuntur.controller.tracking.pod_state import TERMINAL_PHASES, read_identity, read_state
-from kuntur.errors import UserError
+from kuntur.errors import UserError, blaming
 from kuntur.history.rows import AttemptRow
 from kuntur.history.selection import ALL_TIME, Filter
 from kuntur.kube.client import ApiError, Object, path
@@ -75,7 +75,7 @@ class _Array:
 
 async def list_tasks(cluster: Cluster, name: str) -> Iterator[Task]:
     """The Job's tasks by index. They are made one at a time, as there may be a million."""
-    summary = await _find_job(cluster, name)
+    summary = await find_job(cluster, name)
     # The pods are read first, so that a task that ends meanwhile is in the status.
     attempts = await _in_pods(cluster, summary)
     job = await _read(cluster, summary)
@@ -122,12 +122,10 @@ async def cancel_tasks(cluster: Cluster, name: str, indexes: str) -> tuple[Objec
 
     Return the Job and the tasks that were cancelled.
     """
-    try:
+    with blaming("--tasks"):
         if not (named := IndexSet.parse(indexes)):
             raise ValueError("no task is named; write them like 7,20-29")
-    except ValueError as error:
-        raise UserError(f"--tasks: {error}") from None
-    summary = await _find_job(cluster, name)
+    summary = await find_job(cluster, name)
     while True:
         job = await _read(cluster, summary)
         if unknown := named.without(job.selected):
@@ -149,9 +147,8 @@ async def cancel_tasks(cluster: Cluster, name: str, indexes: str) -> tuple[Objec
         try:
             changed = await cluster.client.patch(cluster.url_of(summary), _setting(job.body, cancel), "json")
         except ApiError as error:
-            if (await _read(cluster, summary)).body["metadata"]["generation"] != job.body["metadata"][
-                "generation"
-            ]:
+            latest = await _read(cluster, summary)
+            if latest.body["metadata"]["generation"] != job.body["metadata"]["generation"]:
                 continue  # someone else has edited the spec
             raise UserError(f"{title(summary)}: {error}") from None
         if late := wanted.without(unfinished):
@@ -174,26 +171,17 @@ def _named(tasks: IndexSet) -> str:
     return f"task {tasks} has" if len(tasks) == 1 else f"tasks {tasks} have"
 
 
-async def _find_job(cluster: Cluster, name: str) -> Object:
-    found = await find(cluster, name)
-    if found["kind"] == "Workflow":
-        raise UserError(f"{name} is a Workflow, and tasks belong to its steps; write {name.rstrip('/')}/STEP")
-    return found
-
-
 async def _read(cluster: Cluster, summary: Object) -> _Array:
     return _parsed(tidy(await cluster.client.get(cluster.url_of(summary)), "jobs"))
 
 
 def _parsed(body: Object) -> _Array:
     spec, _ = read_spec(body)
-    try:
+    with blaming(title(body)):
         status = read_job_status(body.get("status", {}), spec)
         if spec.items_from and not status.item_count:
             raise ValueError("its items have not been read yet; kuntur why says whether it is held")
         return _Array(body, spec, status, spec.selected(status.item_count or spec.size))
-    except ValueError as error:
-        raise UserError(f"{title(body)}: {error}") from None
 
 
 async def _in_history(cluster: Cluster, job: Object) -> list[AttemptRow]:
@@ -210,13 +198,12 @@ async def _in_pods(cluster: Cluster, job: Object) -> dict[int, Attempt]:
     metadata, now = job["metadata"], time.time()
     latest: dict[int, Attempt] = {}
     url = path("pods", metadata["namespace"])
-    async for page in cluster.client.pages(url, {"labelSelector": f"{JOB_LABEL}={metadata['name']}"}):
-        for pod in page["items"]:
-            task = read_identity(pod)
-            if task is None or task.job_uid != metadata["uid"]:
-                continue
-            if task.index not in latest or latest[task.index].number < task.number:
-                latest[task.index] = _in_pod(pod, Attempt(task.number, task.machine), now)
+    async for pod in cluster.client.items(url, {"labelSelector": f"{JOB_LABEL}={metadata['name']}"}):
+        task = read_identity(pod)
+        if task is None or task.job_uid != metadata["uid"]:
+            continue
+        if task.index not in latest or latest[task.index].number < task.number:
+            latest[task.index] = _in_pod(pod, Attempt(task.number, task.machine), now)
     return latest
 
 

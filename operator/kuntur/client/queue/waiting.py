@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from kuntur import remarks
+from kuntur.api.totals import COUNTS
 from kuntur.client.cluster.access import Cluster
 from kuntur.client.cluster.naming import name_of, title
 from kuntur.client.cluster.watching import Mirror, mirrored, sources_of
 from kuntur.client.queue.progress import Progress, unseen
-from kuntur.client.queue.rows import COUNTS
 from kuntur.kube.client import Object
 
 ENDS = ("Succeeded", "Failed", "Removed")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
-from kuntur.api.fields.base import NAME_PATTERN, Model, Name, causes, salvage
+from kuntur.api.fields.base import NAME_PATTERN, Excerpt, Model, Name, causes, salvage
 from kuntur.api.files import problems_outside_workflow
 from kuntur.api.job import JobSpec
 from kuntur.api.names import API_VERSION
@@ -23,8 +23,7 @@ _STEPS = [{"name": "main", "job": {"template": _TEMPLATE}}]
 _Label = Annotated[str, Field(pattern=NAME_PATTERN, max_length=63)]
 
 
-class _Metadata(Model):
-    model_config = ConfigDict(extra="ignore")
+class _Metadata(Excerpt):
     name: Name
     namespace: _Label | None = None
     labels: dict[str, str] = Field(default_factory=dict)

@@ -63,10 +63,8 @@ def build_job(old: Object, name: str, changes: Changes) -> Object:
     written = copy.deepcopy(with_quoted_values(old["spec"]))
     spec = {field: each for field, each in written.items() if field not in ("user", "suspend", "cancel")}
     known, _ = salvage(JobSpec, written, {"template": {}})
-    try:
+    with blaming(title(old)):
         status = read_job_status(old.get("status", {}), known)
-    except ValueError as error:
-        raise UserError(f"{title(old)}: {error}") from None
     if changes.only_failed:
         spec["indexes"] = str(_left(old, known, status))
     # The Jobs that the old one has finished waiting for may be gone.

@@ -47,8 +47,7 @@ async def warn_of_missing(cluster: Cluster, candidates: list[Candidate], drafts:
 
 
 async def names_at(cluster: Cluster, url: str, query: Query) -> list[str]:
-    pages = cluster.client.pages(url, query, metadata_only=True)
-    return [each["metadata"]["name"] async for page in pages for each in page["items"] or ()]
+    return [each["metadata"]["name"] async for each in cluster.client.items(url, query, metadata_only=True)]
 
 
 def _references(value: object, field: str, key: str) -> Iterator[tuple[str, str, str]]:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
+from pydantic import ValidationError
 
+from kuntur.api.fields.base import causes
 from kuntur.api.fields.items import Item
 from kuntur.api.job import JobSpec, KeepPods
 from kuntur.api.notations.indexes import IndexSet
@@ -68,7 +70,11 @@ def shared_spec(reading: Reading, store: Store, spans: Sequence[Span]) -> tuple[
     if len(orjson.dumps(spec)) > _MOST_SPEC_BYTES:
         cause = f"the command, environment and attributes take more than {_MOST_SPEC_BYTES // 1024} KiB"
         reading.causes.refuse(shape.place, cause)
-    for problem in JobSpec.model_validate(spec).problems():
+    try:
+        problems = [*JobSpec.model_validate(spec).problems()]
+    except ValidationError as error:
+        problems = causes(error)
+    for problem in problems:
         reading.causes.refuse(shape.place, problem)
     return spec, command.items
 

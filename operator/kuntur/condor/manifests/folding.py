@@ -31,7 +31,7 @@ class Bundle:
     """The bundles in which each node of this one waits only for the node at its own place."""
 
 
-class Folder:
+class Folding:
     def __init__(self, dag: Dag, arrays: Arrays, causes: Causes) -> None:
         self._dag, self._arrays, self._causes = dag, arrays, causes
         self._sets: dict[frozenset[Node], frozenset[Node]] = {}

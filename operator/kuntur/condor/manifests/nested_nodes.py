@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from kuntur.api.workflow import MOST_DEPTH
 from kuntur.condor.manifests.arrays import OWNER_FIELDS, take_owner
-from kuntur.condor.manifests.folder_jobs import script_shape
 from kuntur.condor.manifests.late_nodes import LateNodes
 from kuntur.condor.manifests.late_steps import IMPORTER, importer_template, late_fields
 from kuntur.condor.manifests.node_tasks import NodeTasks
@@ -16,7 +15,7 @@ from kuntur.condor.sources.files import entered
 from kuntur.condor.sources.reading import Reading
 from kuntur.condor.syntax.description import Descriptions
 from kuntur.condor.syntax.nodes import Dag, Node
-from kuntur.condor.tasks.shapes import Shape
+from kuntur.condor.tasks.shapes import Shape, script_shape
 
 Spec = dict[str, Any]
 

@@ -6,10 +6,10 @@ from typing import Any
 import orjson
 
 from kuntur.api import names
+from kuntur.api.job import MOST_RETRIES
 from kuntur.condor.manifests.folding import Arrays, Bundle
 from kuntur.condor.manifests.limits import task_count
 from kuntur.condor.sources.reading import Reading
-from kuntur.condor.syntax.dag_file import MOST_RETRIES
 from kuntur.condor.syntax.nodes import Dag, Node
 from kuntur.condor.tasks.script_macros import COUNTS
 

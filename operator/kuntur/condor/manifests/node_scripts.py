@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from kuntur.api.step_labels import SCRIPTS, script_name
 from kuntur.condor.manifests.arrays import shared_spec
-from kuntur.condor.manifests.folder_jobs import script_shape
 from kuntur.condor.manifests.folding import Arrays
 from kuntur.condor.manifests.limits import task_count
 from kuntur.condor.manifests.store import Store
@@ -18,7 +17,7 @@ from kuntur.condor.tasks.images import Images
 from kuntur.condor.tasks.launches import Launch
 from kuntur.condor.tasks.programs import SHELL, SYSTEM_FOLDERS
 from kuntur.condor.tasks.script_macros import script_arguments
-from kuntur.condor.tasks.shapes import Shape
+from kuntur.condor.tasks.shapes import Shape, script_shape
 from kuntur.condor.tasks.task import Span
 
 _REDIRECTIONS = {"STDOUT": "", "STDERR": "2>&1 >&3", "ALL": "2>&1"}

@@ -118,9 +118,8 @@ class Steps:
                 numbers[stem] += 1
                 step.name = f"{stem}-{numbers[stem] + 1}"
             taken.add(step.name)
-        for step in [each for each in self._steps if each.name != wanted[each] and not each.folded][
-            :_MOST_NAMED
-        ]:
+        renamed = [each for each in self._steps if each.name != wanted[each] and not each.folded]
+        for step in renamed[:_MOST_NAMED]:
             node = step.bundle.nodes[0]
             what = "part of node" if len(self._of[step.bundle]) > 1 else "node"
             self._reading.causes.warn(node.place, f"{what} {node.name} is step {step.name}")
@@ -176,9 +175,8 @@ class Steps:
             rules, more = own_fields(node, task_count(step.spans), template)
         else:
             rules, more = merged_fields(node, template)
-            if (
-                most := self._most_running(step, template, self._limits.get(node.category or ""))
-            ) is not None:
+            most = self._most_running(step, template, self._limits.get(node.category or ""))
+            if most is not None:
                 more["maxRunning"] = most
         return {"templateName": step.template, "vars": variables, "job": job | more}, rules
 

@@ -7,7 +7,7 @@ from kuntur.api.fields.base import causes
 from kuntur.api.files import EVERYTHING
 from kuntur.api.plan import Plan
 from kuntur.api.workflow import MOST_STEPS, WorkflowSpec
-from kuntur.condor.manifests.folding import Arrays, Bundle, Folder
+from kuntur.condor.manifests.folding import Arrays, Bundle, Folding
 from kuntur.condor.manifests.late_nodes import LateNodes
 from kuntur.condor.manifests.nested_nodes import DagFile, NestedNodes
 from kuntur.condor.manifests.node_fields import prepare_nodes, warn_of_merging
@@ -69,15 +69,15 @@ class Dags:
             reading.causes.check()
             return {"steps": []}
         max_jobs = (None if file.around else reading.options.max_jobs) or dag.max_jobs
-        folder = Folder(dag, arrays, reading.causes)
-        bundles = folder.order(_fold(reading, folder, arrays, max_jobs))
+        folding = Folding(dag, arrays, reading.causes)
+        bundles = folding.order(_fold(reading, folding, arrays, max_jobs))
         warn_of_merging(reading, bundles)
         node_of_step = [each.nodes[0] for each in bundles for _ in arrays.get(each.nodes[0]) or [[]]]
         if (count := len(node_of_step)) > MOST_STEPS:
             cause = f"after folding the DAG has {count:,} steps, but the limit is {MOST_STEPS:,}; split it"
             reading.causes.refuse(file.place, cause)
         reading.causes.check()
-        spec = Steps(reading, bundles, tasks, folder.limits, max_jobs).write(self._store, scripts)
+        spec = Steps(reading, bundles, tasks, folding.limits, max_jobs).write(self._store, scripts)
         nested.complete(spec, dict(zip(node_of_step, spec["steps"], strict=True)), self._descriptions)
         for each in () if file.around else self._scripts:
             each.restrict(self._data_classes)
@@ -93,22 +93,18 @@ def _check_final(reading: Reading, dag: Dag, arrays: Arrays) -> None:
             reading.causes.refuse(node.place, "the tasks of a FINAL node must not differ in resources")
 
 
-def _fold(reading: Reading, folder: Folder, arrays: Arrays, max_jobs: int | None) -> list[Bundle]:
-    bundles = folder.exact(max_jobs)
-    edges = sum(map(len, folder.graph(bundles).values()))
-    if (len(bundles) > MOST_EXACT_STEPS or edges > _MOST_EXACT_EDGES) and len(tight := folder.tight()) < len(
-        bundles
-    ):
-        cause = (
-            "to fit a Workflow, limits count tasks and not nodes, so fewer may run at once than under DAGMan"
-        )
-        limited = any(
-            each and "maxRunning" in each[0].shape.fields for own in arrays.values() for each in own
-        )
-        if max_jobs or folder.limits or limited:
-            reading.causes.warn(reading.start, cause)
-        bundles = tight
-    return bundles
+def _fold(reading: Reading, folding: Folding, arrays: Arrays, max_jobs: int | None) -> list[Bundle]:
+    exact = folding.exact(max_jobs)
+    edges = sum(map(len, folding.graph(exact).values()))
+    if len(exact) <= MOST_EXACT_STEPS and edges <= _MOST_EXACT_EDGES:
+        return exact
+    if len(tight := folding.tight()) >= len(exact):
+        return exact
+    limited = any(each and "maxRunning" in each[0].shape.fields for own in arrays.values() for each in own)
+    if max_jobs or folding.limits or limited:
+        cause = "limits count tasks and not nodes, so fewer may run at once than under DAGMan"
+        reading.causes.warn(reading.start, f"to fit a Workflow, {cause}")
+    return tight
 
 
 def check_workflow(reading: Reading, spec: Manifest) -> None:

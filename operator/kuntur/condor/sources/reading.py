@@ -18,7 +18,6 @@ class Reading:
         self.path, self.options = path, options
         self.start = f"{path}:1"
         self.causes = Causes()
-        self.is_dag = bool(options.late)
         self.start_at(10**7 + secrets.randbelow(9 * 10**7) if options.cluster is None else options.cluster)
         self.mentioned: dict[str, str] = {}
         """The place of each word that may name a macro. An unmentioned macro may be a misspelt keyword."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from kuntur.api.job import MOST_RETRIES
 from kuntur.condor.macros.values import boolean, count, unquoted
 from kuntur.condor.sources.causes import Refusal, comment_hint, shown
 from kuntur.condor.sources.files import Line, entered
@@ -17,7 +18,6 @@ from kuntur.condor.syntax.nodes import Dag, Link, Node
 from kuntur.condor.syntax.statements import Queue, assignment, block, parse_statements
 
 MOST_NODES = 1_000_000
-MOST_RETRIES = 1000
 
 _USAGE = {
     **{each: f"{each} name file [DIR folder] [NOOP] [DONE]" for each in ("JOB", "NODE", "FINAL")},

@@ -16,15 +16,13 @@ from kuntur.condor.tasks.programs import SYSTEM_FOLDERS, Program, mounted, small
 from kuntur.condor.tasks.spooling import program_from, whole_folder
 
 
-def script_launch(
-    reading: Reading, words: Sequence[str], folder: str, place: str, *, in_image: bool = False
-) -> Launch:
+def script_launch(reading: Reading, words: Sequence[str], folder: str, place: str) -> Launch:
     """Return the launch of a command that runs in `folder`, which is relative to the current folder.
 
-    The first word is one of the user's programs, unless it is the system's or `in_image` is set. A command
-    that cannot run is recorded as a refusal at `place`.
+    The first word is one of the user's programs, unless it is the system's. A command that cannot run is
+    recorded as a refusal at `place`.
     """
-    in_image = in_image or words[0].startswith(SYSTEM_FOLDERS)
+    in_image = words[0].startswith(SYSTEM_FOLDERS)
     try:
         return (_spooled if reading.spools else _on_volume)(reading, words, folder, place, in_image)
     except Refusal as refusal:

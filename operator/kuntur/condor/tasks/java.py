@@ -1,6 +1,7 @@
 """How a job of the java universe starts: with the image's own `java`."""
 
 import posixpath
+from contextlib import suppress
 
 from kuntur.condor.macros.values import unquoted
 from kuntur.condor.syntax.words import split_arguments
@@ -26,7 +27,8 @@ def java_words(settings: Settings, *, spools: bool) -> tuple[str, ...]:
     is_transferred = not asked.in_place if asked else spools
     if is_transferred:
         settings.add_inputs(files)
-        files = [arrives_as(settings, each) for each in files]
+        with suppress(ValueError):  # this is reported for the inputs
+            files = [arrives_as(settings, each) for each in files]
     places = [(posixpath.dirname(each) or ".") if each.endswith(".class") else each for each in files]
     options = settings.read("java_vm_args", split_arguments, list[str]())
     return ("java", "-classpath", ":".join(dict.fromkeys((".", *places))), *options)

@@ -9,14 +9,17 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from kuntur.api.job import MOST_RETRIES
 from kuntur.classad import UNDEFINED, Ad, Context, Expression, Value
 
-MOST_RUNS = 1001
+MOST_RUNS = MOST_RETRIES + 1
 FOREVER = math.inf
 IDLE, RUNNING, HELD = 1, 2, 5
 """The values of JobStatus."""
 BY_POLICY = 3
 """The HoldReasonCode of a job that its own expressions held."""
+MEMORY_HOLD = 34
+"""The HoldReasonCode of a job that used more memory than it requested."""
 
 _RUNS_TRIED_ONE_BY_ONE = 20
 _START = 1_700_000_000

@@ -5,16 +5,16 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from kuntur.api.pods.growth import LARGEST_FACTOR, SMALLEST_FACTOR, GrowMemory, format_memory
+from kuntur.api.pods.growth import LARGEST_FACTOR, SMALLEST_FACTOR, GrowMemory, format_memory, parse_memory
 from kuntur.classad import Ad
 from kuntur.condor.macros.values import mebibytes
+from kuntur.condor.tasks.job_policy import MEMORY_HOLD
 from kuntur.condor.tasks.settings import Settings
 
 _LIST, _INCREASE, _MAX = "retry_request_memory", "retry_request_memory_increase", "retry_request_memory_max"
 _MIB = 2**20
 _MOST_STEPS = 10
 """How often a task may grow if its file sets no end to that."""
-_MEMORY_HOLD = 34
 
 
 def reads_use(text: str) -> bool:
@@ -32,10 +32,11 @@ def split_sizes(text: str) -> list[str]:
 def read_growth(settings: Settings, ad: Ad, first: int) -> dict[str, Any] | None:
     """Return `growMemory` for a job whose first request is this many MiB, or None if it does not grow."""
     keyword, sizes = _later_sizes(settings, ad, first)
-    if not sizes:
+    most = format_memory(max(sizes, default=0) * _MIB)
+    if not sizes or not settings.read(keyword, lambda _: parse_memory(most), 0):
         return None
     factor = min(max(sizes[0] / first, SMALLEST_FACTOR), LARGEST_FACTOR)
-    terms = GrowMemory(factor=math.ceil(round(factor * 100, 6)) / 100, max=format_memory(max(sizes) * _MIB))
+    terms = GrowMemory(factor=math.ceil(round(factor * 100, 6)) / 100, max=most)
     if len(sizes) > 1 and any(
         abs(terms.after(before * _MIB) / (after * _MIB) - 1) > 0.01
         for before, after in zip((first, *sizes), sizes, strict=False)
@@ -63,7 +64,7 @@ def _next_size(text: str, ad: Ad, sizes: list[int]) -> int:
     """Evaluate a request for a job that has outgrown each of these sizes."""
     used = dict.fromkeys(("requestmemory", "memoryusage", "memoryprovisioned"), sizes[-1])
     counts = dict.fromkeys(("numjobstarts", "numholds"), len(sizes))
-    return mebibytes(text, {**ad, **used, **counts, "lastholdreasoncode": _MEMORY_HOLD})
+    return mebibytes(text, {**ad, **used, **counts, "lastholdreasoncode": MEMORY_HOLD})
 
 
 def _listed(texts: list[str], ad: Ad, first: int) -> list[int]:

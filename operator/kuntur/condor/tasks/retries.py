@@ -4,10 +4,20 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
-from kuntur.classad import Ad, Expression, Value, check_expression, compile_expression
+from kuntur.api.pods.growth import KILLED
+from kuntur.classad import Ad, Expression, ExpressionError, Value, check_expression, compile_expression
 from kuntur.condor.macros.values import BOOLEANS
 from kuntur.condor.sources.causes import shown
-from kuntur.condor.tasks.job_policy import BY_POLICY, FOREVER, IDLE, KNOWN, MOST_RUNS, RUNNING, JobPolicy
+from kuntur.condor.tasks.job_policy import (
+    BY_POLICY,
+    FOREVER,
+    IDLE,
+    KNOWN,
+    MEMORY_HOLD,
+    MOST_RUNS,
+    RUNNING,
+    JobPolicy,
+)
 from kuntur.condor.tasks.keywords import POLICY
 from kuntur.condor.tasks.settings import Settings
 
@@ -15,7 +25,6 @@ _CODES = range(1, 256)
 _SIGNALLED = range(129, 160)
 """A container that signal N kills has the exit code 128 + N."""
 _TRANSFER_AND_TIME_HOLDS = (12, 13, 46, 47)
-_MEMORY_HOLD, _OUT_OF_MEMORY = 34, 137
 _RUNS_AFTER_SYSTEM_HOLDS = 10
 _PERIODIC = ("periodic_remove", "periodic_hold")
 
@@ -83,7 +92,11 @@ def _expression(ad: Ad, text: str) -> Expression:
 def _translate(
     texts: tuple[tuple[str, str], ...], ad: tuple[tuple[str, Value], ...], success: int
 ) -> Retries:
-    policy = JobPolicy({keyword: compile_expression(text) for keyword, text in texts}, dict(ad))
+    try:
+        policy = JobPolicy({keyword: compile_expression(text) for keyword, text in texts}, dict(ad))
+    except ExpressionError as error:  # each was within the limits until they were joined
+        cause = f"together with max_retries, {error.problem}"
+        raise _Untranslatable(cause, "retry_until", "on_exit_remove") from None
     if not policy.completes(success):
         cause = f"a task that exits with {success} has succeeded, so Kuntur cannot hold it or run it again"
         raise _Untranslatable(cause, "on_exit_remove", "on_exit_hold")
@@ -145,12 +158,11 @@ def _count_retries(policy: JobPolicy, runs: dict[int, float], overrun: float | N
         cause = "exit codes cannot have different numbers of retries, unless the number is 0 or has no limit"
         raise _Untranslatable(cause, "periodic_release", "on_exit_remove", "retry_until")
     endless = [code for code, each in runs.items() if each == FOREVER]
-    after_memory = policy.runs_after_hold(_MEMORY_HOLD)
+    after_memory = policy.runs_after_hold(MEMORY_HOLD)
     if limits:
         most = limits.pop()
-    elif (
-        len(endless) > len(runs) / 2
-    ):  # retries avoid the machines where a task has failed, and requeues do not
+    elif len(endless) > len(runs) / 2:
+        # Retries avoid the machines where a task has failed, and requeues do not.
         most, endless = MOST_RUNS, []
     else:
         most = max(overrun or 1, after_memory, *map(policy.runs_after_hold, _TRANSFER_AND_TIME_HOLDS))
@@ -161,5 +173,5 @@ def _count_retries(policy: JobPolicy, runs: dict[int, float], overrun: float | N
             )
     result.retries, result.requeue = int(most) - 1, endless
     if result.retries:
-        released = {_OUT_OF_MEMORY} if after_memory > 1 else set()
+        released = {KILLED} if after_memory > 1 else set()
         result.no_retry = [code for code, each in runs.items() if each == 1 and code not in released]

@@ -72,6 +72,11 @@ class Shape:
         return "gang" in self.fields
 
 
+def script_shape(place: str, image: str) -> Shape:
+    """Return the shape of a small program that runs in the DAG's folder, such as a PRE script."""
+    return Shape(place, image, False, {"requests": {"cpu": "100m"}}, None, {}, Copied({}, {}), 0)
+
+
 class Shapes:
     """A cache of shapes, in which equal shapes are one object."""
 
@@ -228,7 +233,7 @@ class _Reader:
             fields["retries"] = meant.retries
         if meant.max_runtime:
             earlier = fields.get("maxRuntime", meant.max_runtime)
-            fields["maxRuntime"] = min(meant.max_runtime, int(parse_duration(earlier)))
+            fields["maxRuntime"] = min(meant.max_runtime, math.ceil(parse_duration(earlier)))
 
     def _field(self, keyword: str, field: str, parse: Callable[[str], object]) -> None:
         """Set a Job field from a keyword. `JobSpec` validates it, and errors name the keyword's line."""
@@ -250,7 +255,7 @@ class _Reader:
         self._fields |= {field: text for field, text in found.items() if text}
 
     def _not_before(self, text: str) -> str:
-        now, in_dag = int(self._reading.given["submit_time"]), self._reading.is_dag
+        now, in_dag = int(self._reading.given["submit_time"]), self._reading.local.in_dag
         time = not_before(text, self._ad, now, in_dag=in_dag)
         cause = "deferral_time is only the earliest start; a task that misses it runs late, and is not held"
         self._settings.warn("deferral_time", cause)

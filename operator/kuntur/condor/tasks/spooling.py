@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kuntur.api.files import EVERYTHING
+from kuntur.api.job import MOST_TRANSFERS
 from kuntur.api.notations.paths import OUTSIDE, is_outside
 from kuntur.api.notations.urls import SCHEMES, resolve_url, split_url
 from kuntur.condor.macros.formulas import MARK, NeedsValue, known, needs_shell
@@ -34,9 +35,6 @@ from kuntur.condor.tasks.programs import SYSTEM_FOLDERS, Program
 from kuntur.condor.tasks.script_files import named_by_script
 from kuntur.condor.tasks.settings import Settings
 from kuntur.errors import UserError
-
-MOST_FILES = 256
-"""The most inputs, and the most outputs, that a Job may list."""
 
 _STREAM_FOLDER = ".condor"
 _NOT_THE_USERS = (*SYSTEM_FOLDERS, "/dev/", "/etc/", "/proc/", "/usr/")
@@ -159,9 +157,9 @@ class _Reader:
             ("transfer_input_files", self._inputs),
             ("transfer_output_files", self._outputs),
         ):
-            if len(files) > MOST_FILES:
+            if len(files) > MOST_TRANSFERS:
                 settings.refuse(
-                    keyword, f"a task moves at most {MOST_FILES} files and folders; name their folder"
+                    keyword, f"a task moves at most {MOST_TRANSFERS} files and folders; name their folder"
                 )
         inputs, outputs = (*self._inputs.values(),), (*self._outputs,)
         cargo = Cargo(inputs, outputs, resumes, (*self._discarded,), (*self._folders,))

@@ -21,7 +21,7 @@ from kuntur.controller.tracking.external_pods import Sighting, is_over, read_ext
 from kuntur.controller.tracking.external_records import ExternalPod, PodStage
 from kuntur.controller.tracking.pod_state import PodState
 from kuntur.kube.client import Object
-from kuntur.scheduling.model.allocation import Attempt, StopReason
+from kuntur.scheduling.model.allocation import Attempt
 from kuntur.scheduling.pool.decisions import Decisions
 from kuntur.scheduling.pool.outcomes import Ending, Outcome
 
@@ -175,8 +175,8 @@ class ExternalPods:
         if state.ending:
             self._end(pod, state.ending)
             return
-        if state.told_to_stop in list(StopReason):
-            self._pool.stops.note_stopping(attempt, StopReason(state.told_to_stop or ""))
+        if state.stop_reason:
+            self._pool.stops.note_stopping(attempt, state.stop_reason)
         is_retiring = attempt.notice or state.notice
         if attempt.stopping or state.told_to_stop or is_retiring or state.idle_since is not None:
             self._stops.reconcile(pod)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from kuntur import clock
 from kuntur.controller.external.suspensions import Suspensions
 from kuntur.controller.observability.events import Events
-from kuntur.controller.pods.writes import mark_stopped
+from kuntur.controller.pods.stop_condition import mark_stopped
 from kuntur.controller.runtime.context import Runtime
 from kuntur.controller.tracking.external_records import ExternalPod, ExternalRecord
 from kuntur.controller.tracking.finalizers import is_gone

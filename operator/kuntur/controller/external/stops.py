@@ -4,12 +4,11 @@ import math
 from functools import partial
 
 from kuntur import clock
-from kuntur.api.notations.times import format_duration
 from kuntur.controller.external.signals import Signals
 from kuntur.controller.observability.events import Events
 from kuntur.controller.pods.retirement import describe_notice, post_notice
-from kuntur.controller.pods.stuck_pods import LOOK_SECONDS, patience_with, start_timeout
-from kuntur.controller.pods.writes import why_stopped
+from kuntur.controller.pods.stop_condition import why_stopped
+from kuntur.controller.pods.stuck_pods import LOOK_SECONDS, describe_lateness, patience_with, start_timeout
 from kuntur.controller.runtime.context import Runtime
 from kuntur.controller.tracking.external_records import ExternalPod
 from kuntur.controller.tracking.finalizers import unless_gone
@@ -73,7 +72,7 @@ class Stops:
         is_recreated, trouble, now = pod.member.is_recreated, state.trouble, clock.monotonic()
         if state.idle_since is None or state.deleting or (state.bound and not is_recreated):
             return None
-        timeout, gang = start_timeout(pod.part.job, self._runtime.pool.policy), pod.part.job.workload.gang
+        timeout = start_timeout(pod.part.job, self._runtime.pool.policy)
         rest = max(state.idle_since, attempt.booked_at) + timeout - clock.now()
         patience = math.inf
         if trouble and is_recreated and not state.bound:
@@ -86,8 +85,7 @@ class Stops:
         if trouble and patience <= 0:
             cause = CANNOT_START if trouble.kind == CLAIM_GONE else MACHINE_REFUSED, trouble.message
         else:
-            whose = "its gang's" if gang and gang.start_timeout else "the Policy's"
-            late = f"the pod did not start within {whose} startTimeout of {format_duration(timeout)}"
+            late = f"the pod {describe_lateness(pod.part.job, self._runtime.pool.policy)}"
             cause = MACHINE_TIMED_OUT, f"{late}: {trouble.message}" if trouble else late
         self._events.note(
             pod, "Withdrawn", f"it could not start on {attempt.machine.name}: {cause[1]}", warning=True

@@ -49,8 +49,7 @@ class Delivery:
                 await self._work()
             except Exception as error:
                 self._note(error)
-                # The pauses are 0.5, 1.5, 3.5 and 7.5 seconds, and then the longest.
-                await asyncio.sleep(backoff(failures, first=1, longest=_LONGEST_PAUSE + 0.5) - 0.5)
+                await asyncio.sleep(backoff(failures, first=0.5, longest=_LONGEST_PAUSE))
                 failures, ready = failures + 1, False
                 continue
             if not ready:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kuntur import clock
 from kuntur.api.names import RUN_ANNOTATION
-from kuntur.api.step_labels import script_name
 from kuntur.controller.history.backlog import Backlog
 from kuntur.controller.history.delivery import Delivery
 from kuntur.controller.history.pages import NoRoomError
@@ -22,6 +21,7 @@ from kuntur.controller.runtime.work_queue import Lane
 from kuntur.controller.tracking.pod_state import TERMINAL_PHASES, PodState
 from kuntur.controller.tracking.records import JobRecord, TaskPod
 from kuntur.history.rows import ABANDONED, AttemptRow, JobRow, Row
+from kuntur.scheduling.dag.steps import Run
 from kuntur.scheduling.model.allocation import Attempt
 from kuntur.scheduling.model.reasons import Wait
 from kuntur.scheduling.model.submitter import Submitter
@@ -62,6 +62,10 @@ class History:
         self.delivery = Delivery(self.backlog, writer) if writer else None
         self.kept = writer is not None
         self._runtime = runtime
+
+    @property
+    def is_failing(self) -> bool:
+        return self.delivery is not None and self.delivery.trouble is not None
 
     def attempt_ended(self, task: TaskPod, attempt: Attempt, ending: Ending, outcome: Outcome | None) -> None:
         if self.kept:
@@ -106,9 +110,8 @@ class History:
         The running tasks need the rest of the backlog for their rows.
         """
         backlog, pool = self.backlog, self._runtime.pool
-        failing = self.delivery is not None and self.delivery.trouble is not None
         nearly_full = backlog.fullness >= (_RESUME_BELOW if pool.jobs.stall else _STALL_AT)
-        stalls = (nearly_full or (backlog.blocked and failing)) and not self._runtime.drops_backlogs
+        stalls = (nearly_full or (backlog.blocked and self.is_failing)) and not self._runtime.drops_backlogs
         pool.jobs.set_stall(_STALL if stalls else None)
 
     def _add(self, row: Row) -> int:
@@ -198,9 +201,8 @@ def _attempt_row(
 
 
 def _step(record: JobRecord) -> str | None:
-    step, *run = record.notes.get(RUN_ANNOTATION, "").split("/")
-    step = script_name(step, run[2]) if run[2:] else step
-    return step[:_LONGEST_TEXT] if step and record.job.owner.workflow else None
+    run = Run.parse(record.notes.get(RUN_ANNOTATION, ""))
+    return run.name[:_LONGEST_TEXT] if run and record.job.owner.workflow else None
 
 
 def _ended_at(pod: EndedPod, attempt: Attempt) -> float:

@@ -1,6 +1,7 @@
 """Keeping the pool in step with the Job objects."""
 
 from collections.abc import Callable
+from types import MappingProxyType
 
 from kuntur import clock
 from kuntur.api.job import JobSpec
@@ -26,6 +27,7 @@ from kuntur.translation import jobs
 
 _NO_FINALIZERS = frozenset[str]()
 """Shared, because each empty set takes 200 bytes."""
+_NO_NOTES = MappingProxyType[str, str]({})
 
 
 class Jobs:
@@ -65,7 +67,7 @@ class Jobs:
         heartbeat = record.heartbeat
         record.notes = {
             key: text for key, text in metadata.get("annotations", {}).items() if key.startswith(GROUP)
-        }
+        } or _NO_NOTES
         record.finalizers = frozenset(metadata.get("finalizers", ())) or _NO_FINALIZERS
         if deleting:
             self._drop(record)
@@ -122,7 +124,7 @@ class Jobs:
     def _read(self, body: Object, spec: JobSpec) -> JobRecord:
         metadata, job = body["metadata"], jobs.read_job(body, spec)
         record = JobRecord(
-            job, spec, metadata["generation"], metadata["resourceVersion"], {}, size_without_status(body)
+            job, spec, metadata["generation"], metadata["resourceVersion"], size_without_status(body)
         )
-        restore_status(record, body, self._runtime.pool)
+        restore_status(record, body, self._runtime.pool, self._specs.read_status)
         return record

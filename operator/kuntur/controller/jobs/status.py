@@ -1,17 +1,19 @@
 """Storing each Job's status. A pod is released only after its attempt's end is stored in the status."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 
 from kuntur import clock
-from kuntur.api.job import MOST_TASKS, JobStatus
+from kuntur.api.job import MOST_TASKS, JobSpec, JobStatus
 from kuntur.api.notations.indexes import IndexSet
 from kuntur.api.notations.times import format_duration, format_time, parse_time
 from kuntur.api.statuses import read_job_status
 from kuntur.controller.observability.events import Events
 from kuntur.controller.pods.admission import Admission
 from kuntur.controller.runtime.context import Runtime
+from kuntur.controller.runtime.work_queue import Lane
 from kuntur.controller.tracking.records import JobRecord, TaskPod
 from kuntur.controller.tracking.status import (
     as_stored,
@@ -28,6 +30,8 @@ from kuntur.scheduling.pool.pool import Pool
 from kuntur.scheduling.pool.progress import Progress
 from kuntur.translation.progress import read_tasks, write_tasks
 from kuntur.translation.storage import write_reach
+
+_BATCH = 200
 
 
 def build_status(record: JobRecord, pool: Pool) -> Object:
@@ -54,14 +58,19 @@ def build_status(record: JobRecord, pool: Pool) -> Object:
 
 def _class_of(record: JobRecord) -> Object:
     """A Job that has finished keeps the class that it had, whatever becomes of the Policy."""
-    if record.status and record.status.get("completionTime"):
+    if record.status.get("completionTime"):
         return {field: record.status.get(field) for field in ("jobClass", "defaultRuntime")}
     workload = record.job.workload
     runtime = None if workload.asked_runtime else workload.max_runtime
     return {"jobClass": record.job.demand.job_class, "defaultRuntime": runtime and format_duration(runtime)}
 
 
-def restore_status(record: JobRecord, body: Object, pool: Pool) -> None:
+def restore_status(
+    record: JobRecord,
+    body: Object,
+    pool: Pool,
+    read_status: Callable[[Object, JobSpec], JobStatus] = read_job_status,
+) -> None:
     """Restore the Job's progress from its stored status, or record why the status cannot be used."""
     stored = body.get("status", {})
     if hold := restoring(body):
@@ -69,7 +78,7 @@ def restore_status(record: JobRecord, body: Object, pool: Pool) -> None:
         _size_by_items(record, pool)
         return
     try:
-        status = read_job_status(stored, record.spec)
+        status = read_status(stored, record.spec)
     except ValueError as error:
         record.unreadable = unreadable(error)
         _size_by_items(record, pool)
@@ -123,9 +132,28 @@ class JobStatuses(StatusStore[JobRecord]):
         self._admission = admission
         self._saved = saved
         self._stored = stored
+        self._unreviewed: dict[JobRecord, None] = {}
+        """The Jobs that were found at start-up, and whose turn to be reported has yet to come."""
+
+    def report_all(self, records: Iterable[JobRecord]) -> None:
+        """Report Jobs a batch at a time. Few need a write, and those few should not queue behind the rest."""
+        self._unreviewed = dict.fromkeys(records)
+        for record in [each for each in self._unreviewed if each.pods]:
+            self.report(record)
+        self._runtime.work_queue.submit(Lane("status"), self, self._report_batch)
+
+    async def _report_batch(self) -> None:
+        batch = list(islice(self._unreviewed, _BATCH))
+        for record in batch:
+            del self._unreviewed[record]
+            self.report(record)
+        if self._unreviewed:
+            self._runtime.work_queue.submit(batch[-1].lane("status"), self, self._report_batch)
+        else:
+            self._unreviewed = {}  # an emptied dict keeps its memory
 
     def report(self, record: JobRecord) -> None:
-        if not self._runtime.loaded.is_set():
+        if not self._runtime.loaded.is_set() or (record in self._unreviewed and not record.pods):
             return
         # Admission usually takes only a moment, so the reason Checking is written only if it lasts.
         delay = 5 if record.job.explanation is UNCHECKED else record.next_report - clock.monotonic()

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from kuntur.scheduling.pool.pool import Pool
+from kuntur.scheduling.reports.census import Cohorts
 
 _SCOPES = {"SubmitterLimit": "submitter", "GroupLimit": "group", "ClassLimit": "class"}
 
 
-def class_tasks(pool: Pool) -> Metric:
+def class_tasks(pool: Pool, cohorts: Cohorts) -> Metric:
     classes = pool.submitters.limits.classes
     tally = {(name, state): 0 for name in classes for state in ("idle", "held", "running")}
     if classes:
-        for job in pool.jobs:
+        for job, alike in cohorts:
             if name := job.demand.job_class:
-                tally[name, "held" if job.hold else "idle"] += job.tasks.idle
+                tally[name, "held" if job.hold else "idle"] += alike * job.tasks.idle
         for attempt in pool.attempts():
             if attempt.job_class in classes:
                 tally[attempt.job_class, "running"] += 1

@@ -22,6 +22,7 @@ from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.reasons import FOR_ROOM
 from kuntur.scheduling.model.resources import WEIGHT_UNIT
 from kuntur.scheduling.reports.amounts import backlogs, by_machine_class, in_units, reported
+from kuntur.scheduling.reports.census import Cohorts
 from kuntur.scheduling.reports.entitlements import Share, shares
 
 MOST_SHARES = 500
@@ -137,7 +138,8 @@ class Metrics(Collector):
             )
             yield _by_state("kuntur_tasks", "Tasks of the Jobs that exist.", self._tasks())
             yield _by_state("kuntur_machines", "Machines in the pool.", self._machines())
-            submitters, groups = shares(runtime.pool, clock.now())
+            cohorts = runtime.census.cohorts()
+            submitters, groups = shares(runtime.pool, clock.now(), cohorts)
             yield from _shares("submitter", submitters, _SUBMITTER_GAUGES)
             yield from _shares("group", groups, _GROUP_GAUGES)
             yield from _resource_shares(groups)
@@ -147,20 +149,22 @@ class Metrics(Collector):
             yield from _amounts("submitter", submitters, _AMOUNT_GAUGES, names)
             yield from _amounts("group", groups, _GROUP_AMOUNT_GAUGES, names)
             yield from self._machine_classes(names)
-            yield self._waiting()
+            yield self._waiting(cohorts)
             yield from self._licences()
-            yield class_tasks(runtime.pool)
+            yield class_tasks(runtime.pool, cohorts)
             yield from limit_gauges(runtime.pool, MOST_SHARES)
             yield from self._backlog()
 
     def _tasks(self) -> dict[str, int]:
         tally = dict.fromkeys(("idle", "held", "running", "succeeded", "failed"), 0)
         for job in self._jobs():
-            if job.finished_at is None:
-                tally["held" if job.hold else "idle"] += job.tasks.idle
-            tally["running"] += len(job.tasks.live)
-            tally["succeeded"] += len(job.tasks.succeeded)
-            tally["failed"] += len(job.tasks.failed)
+            tasks = job.tasks
+            if tasks.live or tasks.succeeded.size or tasks.failed.size:  # a waiting Job has none of these
+                tally["running"] += len(tasks.live)
+                tally["succeeded"] += tasks.succeeded.size
+                tally["failed"] += tasks.failed.size
+        for job, alike in self._runtime.census.cohorts():
+            tally["held" if job.hold else "idle"] += alike * job.tasks.idle
         return tally
 
     def _machines(self) -> dict[str, int]:
@@ -182,18 +186,17 @@ class Metrics(Collector):
                     gauge.add_metric([machine_class or "(none)", name], amounts.get(name, 0))
             yield gauge
 
-    def _waiting(self) -> Metric:
+    def _waiting(self, cohorts: Cohorts) -> Metric:
         gauge = GaugeMetricFamily(
             "kuntur_waiting_tasks", "Tasks that wait, by the reason in their Job's status.", labels=["reason"]
         )
-        waiting = {reason: each.tasks for reason, each in backlogs(self._runtime.pool).items()}
+        waiting = {reason: each.tasks for reason, each in backlogs(self._runtime.pool, cohorts).items()}
         for reason, tasks in ({FOR_ROOM.reason: 0} | waiting).items():
             gauge.add_metric([reason], tasks)
         return gauge
 
     def _backlog(self) -> Iterator[Metric]:
-        backlog, delivery = self._history.backlog, self._history.delivery
-        failing = delivery is not None and delivery.trouble is not None
+        backlog, failing = self._history.backlog, self._history.is_failing
         for name, meaning, value in (
             ("failing", "1 while the history's database cannot be written.", int(failing)),
             ("backlog_rows", "Rows that wait for the history's database.", backlog.rows),

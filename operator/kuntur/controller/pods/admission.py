@@ -1,9 +1,12 @@
 """Checking whether the cluster accepts a Job's pods, and holding the Job while it does not."""
 
+from collections.abc import Iterator
 from functools import partial
+from weakref import WeakValueDictionary
 
 from kuntur.api.fields.base import MOST_BYTES
 from kuntur.api.fields.items import config_map_lines
+from kuntur.api.job import JobSpec
 from kuntur.backoff import backoff
 from kuntur.controller.pods.dry_runs import DryRuns
 from kuntur.controller.pods.gang_services import provide_names
@@ -23,9 +26,6 @@ from kuntur.translation.progress import most_bytes_written
 from kuntur.translation.storage import CLAIM_WORD
 
 PURPOSE = "admission"
-
-CHECKED = {"fieldValidation": "Ignore"}
-"""The query for creating a pod whose template has passed the dry run. The server skips field validation."""
 
 _POD_TOO_LARGE = "PodTooLarge"
 _FOUND_BY_TRIAL = (IMAGE_TROUBLE, CONFIG_TROUBLE, START_TIMEOUT, _POD_TOO_LARGE)
@@ -61,6 +61,8 @@ class Admission:
         self._runtime = runtime
         self.dry_runs = DryRuns(runtime, quotas)
         self._vetting = Vetting(runtime)
+        self._faultless = WeakValueDictionary[int, JobSpec]()
+        """By `id`. Jobs with equal specs share one object."""
 
     def check(self, record: JobRecord, delay: float = 0) -> None:
         lane = record.lane(PURPOSE)._replace(width=4)
@@ -73,15 +75,10 @@ class Admission:
 
     def hold(self, record: JobRecord, refusal: Wait) -> None:
         """Hold the Job, and schedule a check of whether the cause is gone."""
-        job = record.job
-        by_trial = refusal.reason in _FOUND_BY_TRIAL
+        known, by_trial = record.job.holds.admission_error, refusal.reason in _FOUND_BY_TRIAL
         first, longest = (10, 300) if by_trial else (0.5, _LONGEST_PAUSE)
         self.check(record, backoff(record.refusals, first=first, longest=longest))
-        if (
-            job.holds.admission_error is None
-            or job.holds.admission_error.reason != refusal.reason
-            or not by_trial
-        ):
+        if not (by_trial and known and known.reason == refusal.reason):
             self._set(record, refusal)
 
     def pause(self, record: JobRecord, refusal: Wait) -> None:
@@ -115,9 +112,17 @@ class Admission:
         self._runtime.pool.jobs.refuse(record.job, hold, trial=trial and hold is refusal)
         self._runtime.pool_changed.set()
 
+    def _problems(self, spec: JobSpec) -> Iterator[str]:
+        if id(spec) not in self._faultless:
+            problem = None
+            for problem in spec.problems():
+                yield problem
+            if problem is None:
+                self._faultless[id(spec)] = spec
+
     async def _check(self, record: JobRecord) -> None:
         job = record.job
-        await self._vetting.vet(job, lambda: record.spec.problems())  # the spec may be edited meanwhile
+        await self._vetting.vet(job, lambda: self._problems(record.spec))  # the spec may be edited meanwhile
         if record.gone or job.finished_at is not None or job.holds.spec_error or record.unreadable:
             return
         if job.demand.needs is None:
@@ -132,13 +137,11 @@ class Admission:
         if refusal:
             record.refusals += 1
             self.hold(record, refusal)
-        elif job.holds.admission_error and job.holds.admission_error.reason in _FOUND_BY_TRIAL:
+        elif (known := job.holds.admission_error) and known.reason in _FOUND_BY_TRIAL:
             record.refusals += 1
-            on_trial = any(each.attempt and each.despite is job.holds.admission_error for each in record.pods)
-            self._set(record, job.holds.admission_error, trial=not on_trial)
-            self.hold(
-                record, job.holds.admission_error
-            )  # the trial may be lost to something else, such as an eviction
+            on_trial = any(each.attempt and each.despite is known for each in record.pods)
+            self._set(record, known, trial=not on_trial)
+            self.hold(record, known)  # the trial may be lost to something else, such as an eviction
         else:
             self._set(record, None)
 

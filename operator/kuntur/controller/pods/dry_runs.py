@@ -122,7 +122,8 @@ class DryRuns:
             self._recent[key] = admitted
             alike += (each for each in self._guessed.pop(key, ()) if each.job in self._runtime.pool.jobs)
         for each in alike:
-            each.guessed_with, (_, each.needs_one_cpu, each.transfers, each.has_plain_pods) = None, admitted
+            each.guessed_with, each.transfers = None, admitted.transfers
+            each.needs_one_cpu, each.has_plain_pods = admitted.one_cpu, admitted.is_plain
             self._runtime.pool.jobs.admit(each.job, needs)
             self._runtime.storage.follow(each.job)
         self._runtime.pool_changed.set()

@@ -24,7 +24,7 @@ from kuntur.controller.tracking.pod_trouble import Trouble, updated
 from kuntur.controller.tracking.records import JobRecord, LaunchPods, TaskPod
 from kuntur.kube.client import Object, path
 from kuntur.kube.watch import Watch
-from kuntur.scheduling.model.allocation import Attempt, Launch, StopReason
+from kuntur.scheduling.model.allocation import Attempt, Launch
 from kuntur.scheduling.model.machine import Machine
 from kuntur.scheduling.pool import replacements
 from kuntur.scheduling.pool.outcomes import Ending, Outcome
@@ -137,7 +137,7 @@ class Pods:
         for uid in in_order:
             name, identity, state = found[uid]
             if state.ending and identity.number < latest[identity.job_uid, identity.index]:
-                state = replace(state, ending=replace(state.ending, has_successor=True))
+                state = replace(state, ending=state.ending._replace(has_successor=True))
             task = self._adopt(uid, name, identity, state)
             if task.attempt:
                 self.foreign_pods.forget(uid)
@@ -222,14 +222,8 @@ class Pods:
                 self._book(task, identity)
             return task
         record.pods[task] = None
-        tasks = record.job.tasks
-        if (
-            record.job.finished_at is None
-            and identity.index in tasks.selected
-            and self._pool.may_adopt(record.job, identity.index, identity.number)
-            and not (state.is_gated and self._runtime.loaded.is_set())  # an earlier operator's late request
-            and not tasks.is_counted(identity.index, identity.number)
-        ):
+        is_late = state.is_gated and self._runtime.loaded.is_set()  # an earlier operator's request
+        if identity.counts_for(record.job, self._pool) and not is_late:
             task.advance(StageEvent.ADOPT)
             self._book(task, identity)
             task.despite = record.job.holds.admission_error if state.running_since is None else None
@@ -254,10 +248,16 @@ class Pods:
         task.state = state
         if (task.record is None or task.record.gone) and state.has_finalizer:
             self.writes.release(task)
+        if state.deleting and state.has_finalizer and task.cleanup.wants_release:
+            self.writes.reconcile(task)
         attempt = task.attempt
         if attempt is None:
             return
         self._bookings.follow_start(attempt, state)
+        if state.bound or state.is_gated or state.trouble:
+            self._runtime.unbound.discard(attempt)
+        else:
+            self._runtime.unbound.add(attempt)
         if state.is_returning:
             self._pool.work_done(attempt)
         ran_and_ended = state.ending and state.ending.refusal is None and state.running_since
@@ -268,8 +268,8 @@ class Pods:
         if ending := state.ending:
             self._end(task, ending)
             return
-        if state.told_to_stop in list(StopReason):
-            self._pool.stops.note_stopping(attempt, StopReason(state.told_to_stop or ""))
+        if state.stop_reason:
+            self._pool.stops.note_stopping(attempt, state.stop_reason)
         if trouble := updated(task.trouble, state.trouble, is_set_up=not is_being_set_up(task)):
             self._stuck(task, trouble)
         else:
@@ -342,6 +342,7 @@ class Pods:
         attempt, task.attempt = task.attempt, None
         assert attempt is not None
         del self._by_attempt[attempt]
+        self._runtime.unbound.discard(attempt)
         if self._unseen.get((task.namespace, task.name)) is task:
             del self._unseen[task.namespace, task.name]
         self._runtime.pool_changed.set()

@@ -8,7 +8,7 @@ from kuntur.controller.history.recorder import History
 from kuntur.controller.observability.events import Events
 from kuntur.controller.observability.metrics import Metrics
 from kuntur.controller.pods.retirement import describe_notice
-from kuntur.controller.pods.writes import STOP_MESSAGES
+from kuntur.controller.pods.stop_condition import STOP_MESSAGES
 from kuntur.controller.tracking.pod_ending import DELETED, DISRUPTED, NODE_RESTARTED
 from kuntur.controller.tracking.records import JobRecord, TaskPod
 from kuntur.scheduling.model.allocation import Attempt, StopReason

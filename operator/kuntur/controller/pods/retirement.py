@@ -13,6 +13,8 @@ from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.machine import Machine
 from kuntur.scheduling.pool.pool import Pool
 
+_PREEMPTIONS = StopReason.RANK, StopReason.FAIR_SHARE
+
 
 class TrackedPod(Protocol):
     """The pod of a task, or another controller's."""
@@ -64,7 +66,7 @@ def restore_nominations(pool: Pool, found: Iterable[tuple[TrackedPod, Attempt]],
     first: dict[tuple[str, Machine | None], tuple[Job, Machine, StopReason]] = {}
     for task, attempt in found:
         state = task.state
-        if not (state and state.told_to_stop in (StopReason.RANK, StopReason.FAIR_SHARE)):
+        if not (state and state.stop_reason and state.stop_reason in _PREEMPTIONS):
             continue
         nomination = state.notice.get(names.NOMINATION_ANNOTATION, "")
         job = jobs.get(nomination.partition("/")[0])
@@ -73,6 +75,6 @@ def restore_nominations(pool: Pool, found: Iterable[tuple[TrackedPod, Attempt]],
             # The victims of a gang name one nomination, on whichever machines they are.
             key = nomination, machine if job.demand.members == 1 else None
             victims.setdefault(key, []).extend([attempt] if task.attempt is attempt else [])
-            first.setdefault(key, (job, machine, StopReason(state.told_to_stop or "")))
+            first.setdefault(key, (job, machine, state.stop_reason))
     for key, left in victims.items():
         pool.nominations.restore_eviction(*first[key], left, now)

@@ -9,7 +9,7 @@ from kuntur.api import names
 from kuntur.api.fields.base import as_text
 from kuntur.api.fields.selectors import Taint
 from kuntur.api.job import JobSpec
-from kuntur.api.pods.needs import NODE_TROUBLE, affinity_terms, pod_needs
+from kuntur.api.pods.needs import NODE_TROUBLE, affinity_terms, read_tolerations
 from kuntur.api.pods.neighbours import PREFERRED, REQUIRED, Neighbours
 from kuntur.api.pods.placeholders import DO_NOT_EVICT
 from kuntur.api.pods.template import with_device_limits, with_host_toleration, with_one_cpu, with_variables
@@ -166,7 +166,7 @@ def _texts(written: Object | None) -> Object:
 
 
 def _tolerate(spec: Object, taints: Iterable[Taint]) -> None:
-    own = pod_needs({**spec, "containers": ()}).tolerations
+    own = read_tolerations(spec)
     spec["tolerations"] = [
         *(spec.get("tolerations") or ()),
         *(

@@ -52,8 +52,15 @@ LOOK_SECONDS = 10.0
 
 
 def start_timeout(job: Job | None, policy: PolicySpec) -> float:
-    gang = job.workload.gang if job else None
-    return (gang.start_timeout if gang else None) or policy.start_timeout
+    return policy.start_timeout_for(job.workload.gang if job else None)
+
+
+def describe_lateness(job: Job, policy: PolicySpec) -> str:
+    """Return words that follow "the pod" or "the gang", and name the `startTimeout` that has passed."""
+    setting = "the Policy's startTimeout"
+    if job.workload.gang and job.workload.gang.start_timeout:
+        setting = "its gang's startTimeout" if job.owner.is_external else "spec.gang.startTimeout"
+    return f"did not start within {setting} of {format_duration(start_timeout(job, policy))}"
 
 
 def patience_with(trouble: Trouble) -> float:
@@ -100,9 +107,7 @@ class StuckPods:
         elif (rest := state.idle_since + timeout - clock.now()) > 0 or not self._runtime.loaded.is_set():
             self._look_again(task, min(rest, LOOK_SECONDS) if rest > 0 else LOOK_SECONDS)
             return None
-        terms = record.job.workload.gang
-        setting = "spec.gang.startTimeout" if terms and terms.start_timeout else "the Policy's startTimeout"
-        late = f"did not start within {setting} of {format_duration(timeout)}"
+        late = describe_lateness(record.job, self._pool.policy)
         if state.is_gated and not trouble:
             return CANNOT_START, f"the gang {late}: the cluster did not accept the pods of all its members"
         cause = trouble.message if trouble else await self._last_word_on(task, state)

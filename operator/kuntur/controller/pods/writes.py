@@ -5,14 +5,14 @@ from functools import partial
 
 from kuntur import clock
 from kuntur.api import names
-from kuntur.api.notations.times import format_time
 from kuntur.controller.history.recorder import History
-from kuntur.controller.pods.admission import CHECKED, Admission, refusal_in
+from kuntur.controller.pods.admission import Admission, refusal_in
 from kuntur.controller.pods.direct_binding import came_out_plain, may_bind
 from kuntur.controller.pods.gang_services import provide_names
 from kuntur.controller.pods.quotas import Excess, Quotas
 from kuntur.controller.pods.retirement import post_notice
 from kuntur.controller.pods.spec import build_pod, pod_name
+from kuntur.controller.pods.stop_condition import STOP_MESSAGES, mark_stopped, why_stopped
 from kuntur.controller.pods.stuck_pods import StuckPods, is_stuck
 from kuntur.controller.pool.terms import Terms
 from kuntur.controller.runtime.context import Runtime
@@ -22,31 +22,13 @@ from kuntur.controller.tracking.pod_ending import CANNOT_START, FINISHED
 from kuntur.controller.tracking.pod_lifecycle import CleanupEvent, Stage, StageEvent
 from kuntur.controller.tracking.pod_state import TERMINAL_PHASES, PodState
 from kuntur.controller.tracking.records import JobRecord, TaskPod
-from kuntur.controller.tracking.status import shorten
-from kuntur.kube.client import ApiError, Client, Object, path
-from kuntur.scheduling.model.allocation import Attempt, StopReason
-from kuntur.scheduling.pool.run_limits import describe_limit
+from kuntur.kube.client import CHECKED, ApiError, Object, path
+from kuntur.scheduling.model.allocation import StopReason
 
 _NAME_SECONDS = 0.2
 """How often a member that is being replaced looks whether its refused pod has gone."""
 _QUOTA_LAG_SECONDS = 10.0
 """How long a task keeps its room while a quota's status still counts pods that have ended."""
-
-STOP_MESSAGES = {
-    StopReason.SUSPEND: "the Job was suspended",
-    StopReason.RANK: "the machine ranks a waiting job higher, and the task's retirement time is over",
-    StopReason.FAIR_SHARE: "its submitter or group is over its share, and the task's retirement time is over",
-    StopReason.PREEMPT: "the machine's preempt expression is true, and the task's retirement time is over",
-    StopReason.DRAIN: "a closure of the machine has begun, or its drainBy time has passed",
-    StopReason.WINDOW: "the machine's window is closing",
-    StopReason.OWNER: "the machine's owner is back, or its agent is silent",
-    StopReason.DATA_CLASS: "the machine denies a data class that the task carries",
-    StopReason.NODE_LOST: "the node is gone, or was not ready for longer than the Policy's lostAfter",
-    StopReason.NODE_REMOVED: "the node is about to be removed or shut down",
-    StopReason.JOB_FAILED: "more of the Job's tasks failed than spec.maxFailures allows",
-    StopReason.CANCELLED: "spec.cancel names the task",
-    StopReason.GANG: "another member of its gang has ended or was stopped",
-}
 _MISBOUND = "its pod was bound directly, but admission gave it something that needs kube-scheduler"
 _OVERDUE = "another member of its gang did not start within the startTimeout"
 
@@ -131,11 +113,23 @@ class PodWrites:
                 if _may_lift_gate(task) and self._runtime.loaded.is_set():
                     await self._lift_gate(task)
             await self._history.backlog.store(task.history_mark)
-            if task.cleanup.wants_release and task.state and task.state.has_finalizer:
-                await release_pod(self._runtime.client, task.url, task.uid)
-                task.advance_cleanup(CleanupEvent.RELEASE)
-            if task.cleanup.wants_deletion:
+            await self._clean_up(task, task.uid)
+
+    async def _clean_up(self, task: TaskPod, uid: str) -> None:
+        """Delete an unwanted pod, and remove the finalizer once the watch has shown the deletion.
+
+        In that order the API server stores one change fewer, because the pod goes with its last finalizer.
+        """
+        state, is_unwanted = task.state, task.cleanup.wants_deletion or task.cleanup.is_deleted
+        if task.cleanup.wants_release and state and state.has_finalizer:
+            if is_unwanted and not state.deleting:
                 await self._delete(task)
+                return
+            for_good = state.deleting and state.phase in TERMINAL_PHASES
+            await release_pod(self._runtime.client, task.url, uid, for_good=for_good)
+            task.advance_cleanup(CleanupEvent.RELEASE)
+        if task.cleanup.wants_deletion:
+            await self._delete(task)
 
     async def _create(self, task: TaskPod) -> None:
         client = self._runtime.client
@@ -263,44 +257,6 @@ class PodWrites:
         if not task.cleanup.is_deleted:
             await self._runtime.client.delete(task.url, {"preconditions": {"uid": task.uid}, **options})
             task.advance_cleanup(CleanupEvent.DELETE)
-
-
-def why_stopped(attempt: Attempt) -> str:
-    assert attempt.stopping is not None
-    if attempt.stopping is StopReason.MAX_RUNTIME:
-        return f"it ran for longer than {describe_limit(attempt)}"
-    return STOP_MESSAGES[attempt.stopping]
-
-
-async def mark_stopped(
-    client: Client,
-    url: str,
-    state: PodState,
-    reason: str,
-    message: str,
-    status: Object | None = None,
-    *,
-    disrupts: bool = False,
-) -> None:
-    """Give the pod our stop condition and this `status`. Only a lost node replaces an earlier reason.
-
-    With `disrupts`, the condition by which Kubernetes tells other controllers of an eviction is set too.
-    """
-    if state.told_to_stop is None or (reason == StopReason.NODE_LOST != state.told_to_stop):
-        condition = {
-            "type": names.STOP_CONDITION,
-            "status": "True",
-            "reason": reason,
-            "message": shorten(message),
-            "lastTransitionTime": format_time(clock.now()),
-        }
-        # With the resourceVersion, the patch fails if the pod has ended or started since we last saw it.
-        metadata: Object = {"resourceVersion": state.version}
-        if reason == StopReason.NODE_LOST:  # the pod lingers, and DNS must not lead its successors to it
-            metadata["labels"] = {names.SERVICE_LABEL: None}
-        conditions = [condition, {**condition, "type": "DisruptionTarget"}] if disrupts else [condition]
-        patch = {"metadata": metadata, "status": {"conditions": conditions, **(status or {})}}
-        await client.patch(f"{url}/status", patch, "strategic")
 
 
 def _may_lift_gate(task: TaskPod) -> bool:

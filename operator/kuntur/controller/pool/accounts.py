@@ -59,17 +59,17 @@ class Accounts:
         self._save_after(0)  # at once, or an operator in a crash loop would never save
 
     async def save(self) -> None:
-        pool = self._runtime.pool
-        # Each of these reports visits every job, so other work gets a turn between them.
-        queued = lines(pool, clock.now())
+        pool, census = self._runtime.pool, self._runtime.census
+        # If the jobs all differ, each of these reports visits them all, so other work gets a turn in between.
+        queued = lines(pool, clock.now(), census.cohorts())
         await asyncio.sleep(0)
-        waiting_work = backlogs(pool)
+        waiting_work = backlogs(pool, census.cohorts())
         await asyncio.sleep(0)
         now = clock.now()
         pool.submitters.accountant.drop_spent(now, in_use=pool.submitters.names)
         pool.submitters.group_accountant.drop_spent(now, in_use=pool.submitters.groups.by_name)
         pool.submitters.group_usage.drop_spent(now)
-        submitters, groups = shares(pool, now)
+        submitters, groups = shares(pool, now, census.cohorts())
         accounts = dict(_written(submitters.values()))
         for line, waiting in queued.items():
             for place, submitter in enumerate(waiting, 1):

@@ -11,18 +11,16 @@ from kuntur import clock
 from kuntur.api.names import API_VERSION, LIFT_QUARANTINE_ANNOTATION
 from kuntur.controller.pool.machine_status import build_status
 from kuntur.controller.runtime.context import Runtime
-from kuntur.controller.runtime.work_queue import STARTING, Lane
+from kuntur.controller.runtime.work_queue import Lane
 from kuntur.controller.tracking.status import replace_status, url_of
 from kuntur.kube.client import ApiError, Object
 from kuntur.scheduling.model.machine import Machine
 from kuntur.translation.machines import restore_machine, set_terms, terms_in_force
 
-# Nothing waits for a Machine object, so their writes go one at a time and leave the server to the pods.
-_LANE = Lane("machines", width=1)
+_LANE = Lane("machines")
 _TERMS_LANE = Lane("machine terms", width=1)
-_PAUSE = 0.005
-_PAUSE_WHILE_PODS_START = 0.2
 _SETTLE_SECONDS = 2.0
+_WRITES_A_SECOND_WHILE_PODS_WAIT = 2
 
 
 @dataclass(slots=True)
@@ -100,9 +98,10 @@ class MachineObjects:
             if error.status not in (404, 409):
                 raise
             self.report(name)  # by then the watch has shown what changed
-        await asyncio.sleep(
-            _PAUSE_WHILE_PODS_START if self._runtime.work_queue.backed_up(STARTING) else _PAUSE
-        )
+        # Nothing waits for a Machine object, so the API server is left to the pods while they queue up.
+        until = clock.monotonic() + lane.width / _WRITES_A_SECOND_WHILE_PODS_WAIT
+        while self._runtime.starts_queue_up and clock.monotonic() < until:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
 
     async def _write_next(self, name: str, machine: Machine | None, stored: _Stored | None) -> bool:
         client, url = self._runtime.client, url_of("machines", name=name)

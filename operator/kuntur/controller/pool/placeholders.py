@@ -184,8 +184,7 @@ class Placeholders:
 
 
 async def list_placeholders(client: Client, namespace: str, selector: str = DEMAND_LABEL) -> list[Object]:
-    pages = client.pages(path("pods", namespace), {"labelSelector": selector})
-    return [pod async for page in pages for pod in page["items"]]
+    return [pod async for pod in client.items(path("pods", namespace), {"labelSelector": selector})]
 
 
 async def _mark(client: Client, url: str, group: str) -> None:

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Iterable
 from itertools import islice
 
 from kuntur import clock
@@ -45,7 +46,7 @@ class SavedReservations:
         self._runtime = runtime
         self._saved = Saved(runtime, RESERVATIONS, version=1)
         self._loaded: _Document | None = None
-        self._last = _document_of(runtime.pool)
+        self._last = _document_of(runtime.pool, ())
 
     async def load(self) -> None:
         self._loaded = await self._saved.load(_Document.model_validate)
@@ -58,7 +59,8 @@ class SavedReservations:
         self._save_later()
 
     async def save(self) -> None:
-        if (document := _document_of(self._runtime.pool)) != self._last:
+        document = _document_of(self._runtime.pool, self._runtime.census.waiting_again())
+        if document != self._last:
             await self._saved.save(document)
             self._last = document
 
@@ -71,12 +73,12 @@ class SavedReservations:
         self._save_later()
 
 
-def _document_of(pool: Pool) -> Object:
+def _document_of(pool: Pool, waiting_again: Iterable[Job]) -> Object:
     # A Job that has never had room waits since its creation, which the next operator can see for itself.
     waits = (
         (math.floor(since), job.workload.uid)
-        for job in pool.jobs
-        if (since := job.standing.waiting_since) is not None and job.standing.served != (job.created, 0)
+        for job in waiting_again
+        if (since := job.standing.waiting_since) is not None
     )
     singles = (each for each in pool.nominations.reservations() if not each.gang)
     members = (each for gang in pool.nominations.reserved_gangs() for each in gang.members)

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from kuntur.controller.runtime.work_queue import WorkQueue
+from kuntur.controller.runtime.work_queue import STARTING, WorkQueue
 from kuntur.kube.client import Client, Object
 from kuntur.kube.lease import Lease
+from kuntur.scheduling.model.allocation import Attempt
 from kuntur.scheduling.pool.pool import Pool
+from kuntur.scheduling.reports.census import Census
 from kuntur.translation.storage import StorageCatalogue
+
+_FEW_PODS = 8
 
 
 class Transfers(NamedTuple):
@@ -42,15 +46,26 @@ class Runtime:
     """Set this event to request a negotiation cycle."""
     loaded: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the pool holds everything that was in the cluster at start-up. No status is written before."""
+    unbound: set[Attempt] = field(default_factory=set)
+    """The attempts whose pods wait for kube-scheduler."""
 
     @cached_property
     def storage(self) -> StorageCatalogue:
         return StorageCatalogue(self.pool)
 
+    @cached_property
+    def census(self) -> Census:
+        return Census(self.pool)
+
     @property
     def pulse(self) -> int:
         """The seconds between two signs of life from a part that has nothing to do."""
         return round(self.patience / 3)
+
+    @property
+    def starts_queue_up(self) -> bool:
+        """Whether pods wait their turn to be created or bound, so that less urgent writes should give way."""
+        return len(self.unbound) > _FEW_PODS or self.work_queue.backed_up(STARTING)
 
     @property
     def drops_backlogs(self) -> bool:

@@ -47,6 +47,11 @@ async def _delete(runtime: Runtime, record: Expiring) -> None:
     if (left := _time_to_live(record)) is None or left > 0:
         plan_deletion(runtime, record)
         return
+    await delete_work(runtime, record)
+
+
+async def delete_work(runtime: Runtime, record: Expiring) -> None:
+    """Delete a Job or a Workflow, but no later one of the same name."""
     options = {"preconditions": {"uid": record.uid}, "propagationPolicy": "Background"}
     await runtime.client.delete(record.url, options)
 

@@ -13,10 +13,13 @@ from kuntur.kube.client import ApiError, Client, Object
 _OTHER_UID = re.compile(r"metadata\.uid: |UID in (the )?precondition")
 
 
-async def release_pod(client: Client, url: str, uid: str) -> None:
-    metadata = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}
+async def release_pod(client: Client, url: str, uid: str, *, for_good: bool = False) -> None:
+    """Remove our finalizer. `for_good` says that the pod has ended and been deleted, so it now vanishes."""
+    metadata: Object = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}
+    if for_good:  # this clears the record of who set which field, which is costly to bring up to date
+        metadata["managedFields"] = [{}]
     with unless_gone():
-        await client.patch(url, {"metadata": metadata}, "strategic")
+        await client.amend(url, {"metadata": metadata})
 
 
 async def release_job(

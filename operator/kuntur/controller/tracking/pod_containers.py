@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kuntur.api import names
+from kuntur.api.files import is_sidecar
 from kuntur.kube.client import Object
 
 _LOST = ((255, "Unknown"), (137, "ContainerStatusUnknown"))
@@ -94,7 +95,7 @@ def read_containers(pod: Object) -> Containers:
         added = found.returning if each["name"] == names.OUTPUTS_CONTAINER else found.injected
         (found.own if not own or each["name"] in own else added).append(_container(each))
     init = pod["spec"].get("initContainers", ())
-    sidecars = {each["name"] for each in init if each.get("restartPolicy") == "Always"}
+    sidecars = {each["name"] for each in init if is_sidecar(each)}
     for each in status.get("initContainerStatuses", ()):
         passing = found.receiving if each["name"] == names.INPUTS_CONTAINER else found.init
         (found.sidecars if each["name"] in sidecars else passing).append(_container(each))

@@ -1,7 +1,6 @@
 """Reading from a pod's status how its attempt ended."""
 
 import re
-from dataclasses import replace
 
 from kuntur.api import names
 from kuntur.api.notations.quantities import parse_quantity
@@ -89,8 +88,7 @@ def read_ending(pod: Object, conditions: dict[str, Object], containers: Containe
     if reason in _SHUT_DOWN or (failed.is_lost and not reason):
         told = told or NODE_RESTARTED
     ending = _failure(failed, failed.end.get("exitCode"), told)
-    return replace(
-        ending,
+    return ending._replace(
         reason=reason or ending.reason,
         log_tail=message[-_LOG_TAIL:] or ending.log_tail,
         short_of_memory=reason == "Evicted" and "low on resource: memory" in message,

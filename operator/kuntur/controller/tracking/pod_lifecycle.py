@@ -1,7 +1,7 @@
 """The life of a task's pod, as two state machines.
 
 `Stage` follows the attempt, from the decision to start it until its end is counted. `Cleanup` follows the
-two requests that remove the pod: one takes our finalizer off, and the other deletes it. The machines are
+two requests that remove the pod: one deletes it, and the other takes our finalizer off. The machines are
 separate because a pod can be deleted before its attempt ends, and kept long after.
 
 Each table gives the next state for a state and an event. A pair that is not listed is a bug in the operator.
@@ -66,7 +66,7 @@ class Cleanup(Enum):
     RELEASABLE = auto()
     """Nothing is lost if the pod goes, so the finalizer is to be removed."""
     RELEASABLE_UNWANTED = auto()
-    """The finalizer is to be removed, and then the pod is to be deleted."""
+    """The pod is to be deleted, and then the finalizer is to be removed."""
     RELEASABLE_DELETED = auto()
     """We have deleted the pod, and the finalizer is to be removed."""
     RELEASED = auto()

@@ -23,6 +23,7 @@ from kuntur.scheduling.model.machine import Machine
 from kuntur.scheduling.model.resources import Resources
 from kuntur.scheduling.model.workload import Owner
 from kuntur.scheduling.pool.outcomes import Ending
+from kuntur.scheduling.pool.pool import Pool
 from kuntur.translation.kinds.own_jobs import OWN_JOBS
 
 TERMINAL_PHASES = ("Succeeded", "Failed")
@@ -36,6 +37,7 @@ BOOKING_KEYS = (
 UNREADABLE = (LookupError, TypeError, ValueError, OverflowError)
 """What is raised by reading annotations that someone has edited."""
 _CLOCKS_AGREE_SECONDS = 2
+_STOP_REASONS: dict[str | None, StopReason] = {reason: reason for reason in StopReason}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,15 @@ class Identity:
     footprint: Footprint
     job_class: str | None
     bound: RuntimeBound | None
+
+    def counts_for(self, job: Job, pool: Pool) -> bool:
+        """Whether the pod is an attempt of this job that the pool has yet to count, and may adopt."""
+        return (
+            job in pool.jobs
+            and self.index in job.tasks.selected
+            and pool.may_adopt(job, self.index, self.number)
+            and not job.tasks.is_counted(self.index, self.number)
+        )
 
     def attempt(self, job: Job | None, machine: Machine) -> Attempt:
         """Return the attempt, for a pool to adopt."""
@@ -99,6 +110,11 @@ class PodState:
     verdict: str | None
     """How the task ended, if it is over and the pod must be stopped because a container lives on."""
     ending: Ending | None
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """`told_to_stop`, if that is one of the scheduler's reasons."""
+        return _STOP_REASONS.get(self.told_to_stop)
 
 
 def is_terminal(pod: Object) -> bool:
@@ -204,7 +220,7 @@ def read_state(pod: Object) -> PodState:
         return state
     ending = read_ending(pod, conditions, containers)
     if _is_member(pod):
-        ending = replace(ending, finished_at=_exited_at(containers, error))
+        ending = ending._replace(finished_at=_exited_at(containers, error))
     return replace(state, ending=ending)
 
 

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections import OrderedDict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+import orjson
 
 from kuntur import clock
 from kuntur.api.fields.items import Item, describe_item, parse_item, parse_line
@@ -30,6 +34,14 @@ from kuntur.scheduling.model.allocation import Attempt, Launch
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.reasons import Wait
 
+SHORT_STATUS = 1500
+"""A status of up to this many bytes is kept as text, which takes a quarter of the memory."""
+_decoded = lru_cache(maxsize=32)(orjson.loads)
+
+
+def status_text(status: Object) -> bytes:
+    return bytes(memoryview(orjson.dumps(status)))  # orjson's own result holds on to a buffer of 4 KB
+
 
 @dataclass(slots=True, eq=False)
 class JobRecord:
@@ -38,10 +50,9 @@ class JobRecord:
     generation: int
     version: str
     """The resourceVersion that goes with `status`."""
-    status: Object
-    """The stored status, as of the last time that it could be read."""
     size: int
     """The bytes that the Job takes without its status."""
+    _status: Object | bytes = b"{}"
     gone: bool = False
     next_report: float = 0.0
     unreadable: Wait | None = None
@@ -51,7 +62,7 @@ class JobRecord:
 
     # From its metadata
     workflow_uid: str | None = None
-    notes: dict[str, str] = field(default_factory=dict)
+    notes: Mapping[str, str] = field(default_factory=dict)
     """The Job's annotations that have Kuntur's prefix."""
     finalizers: frozenset[str] = frozenset()
     heard_at: float = field(default_factory=clock.monotonic)
@@ -90,6 +101,16 @@ class JobRecord:
     @property
     def uid(self) -> str:
         return self.job.uid
+
+    @property
+    def status(self) -> Object:
+        """The stored status, as of the last time that it could be read."""
+        status: Object = _decoded(self._status) if isinstance(self._status, bytes) else self._status
+        return status
+
+    @status.setter
+    def status(self, status: Object) -> None:
+        self._status = text if len(text := status_text(status)) <= SHORT_STATUS else status
 
     @property
     def ttl(self) -> float | None:

@@ -3,11 +3,11 @@
 import json
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from kuntur import clock
 from kuntur.api import names
-from kuntur.api.fields.base import Model, Name, causes, check_nesting
+from kuntur.api.fields.base import Excerpt, Name, causes, check_nesting
 from kuntur.api.fields.spelling import DEEPEST_MANIFEST, Unquoted, as_meant
 from kuntur.api.job import JobSpec
 from kuntur.api.notations.quantities import format_amount
@@ -30,7 +30,7 @@ def unwanted_room(pool: Pool, source: WorkSource) -> list[Machine]:
     carried, machines = Owner(source.namespace, "").carries(pool.policy), pool.machines
     return [
         machine
-        for machine in machines.among(machines.room.machines & ~pool.changes.offered)
+        for machine in machines.among(machines.room.machines & ~pool.machines.room.offered)
         if (room := machine.room)
         and room.cpu > 0
         and machine.node
@@ -50,16 +50,14 @@ def describe(machine: Machine) -> Object:
     }
 
 
-class _Metadata(Model):
-    model_config = ConfigDict(extra="ignore")
+class _Metadata(Excerpt):
     name: Name = Field(max_length=63)
     namespace: str | None = None
     labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)
 
 
-class _Manifest(Model):
-    model_config = ConfigDict(extra="ignore")
+class _Manifest(Excerpt):
     api_version: Literal["kuntur.dev/v1alpha1"]
     kind: Literal["Job"]
     metadata: _Metadata

@@ -67,9 +67,7 @@ class Outbox:
 
     def follow(self, job: JobRecord) -> None:
         if names.SOURCE_FINALIZER not in job.finalizers:
-            if (
-                names.OWED_ANNOTATION in job.notes and not job.gone
-            ):  # an uninstall had to remove the finalizer
+            if names.OWED_ANNOTATION in job.notes and not job.gone:  # an uninstall has removed the finalizer
                 hold = partial(hold_job, self._runtime.client, job.url, job.uid, names.SOURCE_FINALIZER)
                 restore = partial(hold, {names.OWED_ANNOTATION: None})
                 self._runtime.work_queue.submit(job.lane("releasing jobs"), (job.uid, "owed"), restore)

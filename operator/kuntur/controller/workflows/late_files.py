@@ -12,7 +12,7 @@ from kuntur.api.files import WrittenFile
 from kuntur.api.job import MOST_TASKS, ItemSource
 from kuntur.api.workflow import Step
 from kuntur.controller.runtime.context import Runtime
-from kuntur.controller.workflows.status import WorkflowRecord
+from kuntur.controller.workflows.records import WorkflowRecord
 from kuntur.controller.workflows.written_files import read_written
 from kuntur.errors import UserError
 from kuntur.kube.client import Object

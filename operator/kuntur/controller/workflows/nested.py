@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from kuntur.api import names
 from kuntur.api.metadata.ownership import owner_of
 from kuntur.api.statuses import read_workflow_status
-from kuntur.controller.workflows.status import Origin, WorkflowRecord
+from kuntur.controller.workflows.records import Origin, WorkflowRecord
 from kuntur.kube.client import Object
 from kuntur.scheduling.dag.steps import Run
 

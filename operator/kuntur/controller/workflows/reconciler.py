@@ -5,9 +5,7 @@ from functools import partial
 
 from kuntur import clock
 from kuntur.api import names
-from kuntur.api.fields.base import salvage
 from kuntur.api.notations.indexes import IndexSet
-from kuntur.api.notations.times import parse_time
 from kuntur.api.workflow import WorkflowSpec, WorkflowStatus
 from kuntur.controller.runtime.context import Runtime
 from kuntur.controller.tracking.expiry import plan_deletion
@@ -16,17 +14,16 @@ from kuntur.controller.tracking.records import JobRecord
 from kuntur.controller.tracking.resync import Resync
 from kuntur.controller.tracking.status import is_restoring, size_without_status
 from kuntur.controller.workflows import nested
-from kuntur.controller.workflows.status import WorkflowRecord, WorkflowStatuses, too_large
+from kuntur.controller.workflows.records import WorkflowRecord, new_workflow, read_spec
+from kuntur.controller.workflows.status import WorkflowStatuses, too_large
 from kuntur.controller.workflows.step_jobs import StepJobs, run_of
 from kuntur.kube.client import Object
 from kuntur.scheduling.dag.chains import lasting_gate
 from kuntur.scheduling.dag.steps import Run
-from kuntur.scheduling.dag.workflow import Workflow
 from kuntur.scheduling.model import reasons
 from kuntur.scheduling.model.reasons import Wait
 from kuntur.translation.jobs import edit_flow, open_gates
 
-_STAND_INS = {"steps": [{"name": "unreadable"}]}
 _LATE = Wait(
     "Superseded", "the Workflow has already recorded this run of the step, so this Job is not needed"
 )
@@ -59,7 +56,7 @@ class Workflows:
         if "deletionTimestamp" in metadata:
             self.forget(metadata["uid"])
         elif record is None or metadata["generation"] > record.generation:
-            spec, problems = salvage(WorkflowSpec, body["spec"], _STAND_INS)
+            spec, problems = read_spec(body)
             record = record or self._add(body, spec)
             record.generation, record.size = metadata["generation"], size_without_status(body)
             record.next_report, workflow = 0, record.workflow
@@ -153,9 +150,7 @@ class Workflows:
 
     def _add(self, body: Object, spec: WorkflowSpec) -> WorkflowRecord:
         metadata, stored = body["metadata"], body.get("status", {})
-        workflow = Workflow(
-            metadata["uid"], metadata["name"], parse_time(metadata["creationTimestamp"]), spec
-        )
+        workflow = new_workflow(metadata, spec)
         record = WorkflowRecord(workflow, metadata["namespace"], metadata["resourceVersion"], {})
         if (status := record.read(body)) is None:
             record.unplaced = {}

@@ -12,20 +12,21 @@ from kuntur.api.step_labels import script_name
 from kuntur.api.workflow import Step
 from kuntur.controller.pods.admission import refusal_in
 from kuntur.controller.runtime.context import Runtime
+from kuntur.controller.tracking.expiry import delete_work
 from kuntur.controller.tracking.records import JobRecord
 from kuntur.controller.tracking.resync import Resync
 from kuntur.controller.tracking.status import url_of
 from kuntur.controller.workflows import late_files
 from kuntur.controller.workflows.late_files import Late
 from kuntur.controller.workflows.nested import earlier_runs, failed_before
-from kuntur.controller.workflows.status import WorkflowRecord
+from kuntur.controller.workflows.records import WorkflowRecord
 from kuntur.kube.client import STRICT, ApiError, Object, path
 from kuntur.kube.gateway import GatewayError
 from kuntur.scheduling.dag.steps import Run
 from kuntur.scheduling.dag.workflow import Workflow
 from kuntur.scheduling.model.reasons import Wait
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 _AGAIN_SECONDS = 5.0
 
 
@@ -81,7 +82,7 @@ class StepJobs:
 
         async def delete() -> None:
             if not (job.gone or job.job.finished_at):
-                await self._delete(job.url, job.uid)
+                await delete_work(self._runtime, job)
 
         self._runtime.work_queue.submit(job.lane("stopping jobs"), (job.uid, "abort"), delete)
 
@@ -90,7 +91,7 @@ class StepJobs:
 
         async def delete() -> None:
             if not (inner.gone or inner.workflow.finished_at):
-                await self._delete(inner.url, inner.uid)
+                await delete_work(self._runtime, inner)
 
         self._runtime.work_queue.submit(inner.lane("stopping jobs"), (inner.uid, "abort"), delete)
 
@@ -103,7 +104,7 @@ class StepJobs:
 
             async def create() -> None:
                 if not record.gone and (cause := await self._send(record, job)):
-                    _log.warning("Workflow %s/%s: %s: %s", record.namespace, workflow.name, script, cause)
+                    log.warning("Workflow %s/%s: %s: %s", record.namespace, workflow.name, script, cause)
 
             self._runtime.work_queue.submit(record.lane("making jobs"), (record, run, script), create)
 
@@ -111,9 +112,8 @@ class StepJobs:
         """Read the Workflow's Jobs and nested Workflows, without waiting for the watch."""
         query = {"labelSelector": f"{names.WORKFLOW_LABEL}={record.workflow.position.outermost}"}
         for plural, resync in self._resyncs.items():
-            async for page in self._runtime.client.pages(url_of(plural, record.namespace), query):
-                for body in page["items"]:
-                    resync.note("MODIFIED", body)
+            async for body in self._runtime.client.items(url_of(plural, record.namespace), query):
+                resync.note("MODIFIED", body)
 
     async def _create(self, record: WorkflowRecord, run: Run) -> None:
         workflow = record.workflow
@@ -172,14 +172,9 @@ class StepJobs:
         if earlier and earlier.origin and earlier.origin.digest == late.digest and not step.retry_all:
             return {**spec, "attempt": earlier.workflow.attempt + 1}
         for inner in earlier_runs(record, run):
-            await self._delete(inner.url, inner.uid)
+            await delete_work(self._runtime, inner)
             self._resyncs["workflows"].note("DELETED", {"metadata": {"uid": inner.uid}})
         return spec
-
-    async def _delete(self, url: str, uid: str) -> None:
-        await self._runtime.client.delete(
-            url, {"preconditions": {"uid": uid}, "propagationPolicy": "Background"}
-        )
 
     async def _send(self, record: WorkflowRecord, body: Object) -> str | None:
         """Create the object. Return the cause if the cluster refuses it, and None otherwise."""

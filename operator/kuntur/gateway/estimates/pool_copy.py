@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 
 from kuntur.api import names
-from kuntur.api.fields.base import salvage
 from kuntur.api.metadata.ownership import owner_of
 from kuntur.api.notations.indexes import IndexSet
 from kuntur.api.notations.times import parse_time
@@ -16,7 +15,6 @@ from kuntur.api.pods.needs import pod_footprint, pod_requests
 from kuntur.api.pods.neighbours import Neighbours, host_ports
 from kuntur.api.pods.resource_quota import read_quota
 from kuntur.api.statuses import read_workflow_status
-from kuntur.api.workflow import WorkflowSpec
 from kuntur.client.pool.replica import add_machines
 from kuntur.client.pool.snapshot import Snapshot
 from kuntur.controller.jobs.status import restore_status
@@ -27,7 +25,7 @@ from kuntur.controller.tracking.pod_size import read_size
 from kuntur.controller.tracking.pod_state import Identity, PodState, is_terminal, read_identity, read_state
 from kuntur.controller.tracking.records import JobRecord
 from kuntur.controller.workflows.nested import origin_of
-from kuntur.controller.workflows.status import Origin
+from kuntur.controller.workflows.records import Origin, new_workflow, read_spec
 from kuntur.gateway.estimates.external_copy import ExternalCopy
 from kuntur.kube.client import Object
 from kuntur.scheduling.cycle.enforce_terms import enforce_terms
@@ -116,10 +114,8 @@ class PoolCopy:
 
     def _add_workflow(self, body: Object) -> None:
         metadata = body["metadata"]
-        spec, problems = salvage(WorkflowSpec, body["spec"], {"steps": [{"name": "unreadable"}]})
-        workflow = Workflow(
-            metadata["uid"], metadata["name"], parse_time(metadata["creationTimestamp"]), spec
-        )
+        spec, problems = read_spec(body)
+        workflow = new_workflow(metadata, spec)
         if stored := body.get("status"):
             workflow.restore(read_workflow_status(stored))
         if not problems:
@@ -141,7 +137,7 @@ class PoolCopy:
             return
         spec, problems = jobs.read_spec(body)
         job = jobs.read_job(body, spec)
-        record = JobRecord(job, spec, metadata["generation"], metadata["resourceVersion"], {}, 0)
+        record = JobRecord(job, spec, metadata["generation"], metadata["resourceVersion"], 0)
         restore_status(record, body, pool)
         pool.jobs.add(job, now)
         self._jobs[job.uid] = job
@@ -182,14 +178,9 @@ class PoolCopy:
             pool.ungated.charge(metadata["uid"], Owner(metadata["namespace"], name), machine, size, self._now)
 
     def _add_task(self, identity: Identity, pod: Object) -> None:
-        pool, index = self.pool, identity.index
-        job = self._jobs.get(identity.job_uid or "")
-        if job and not (
-            job in pool.jobs
-            and index in job.tasks.selected
-            and pool.may_adopt(job, index, identity.number)
-            and not job.tasks.is_counted(index, identity.number)
-        ):
+        """Adopt a task's pod. Failed pods are not listed, so none needs `Ending.has_successor`."""
+        pool, job = self.pool, self._jobs.get(identity.job_uid or "")
+        if job and not identity.counts_for(job, pool):
             job = None
         if job is None and is_terminal(pod):
             return
@@ -204,8 +195,8 @@ class PoolCopy:
         pool.began(attempt, min(max(state.running_since or now, attempt.booked_at), now))
         if state.ending:
             pool.end(attempt, state.ending, now)
-        elif state.told_to_stop in list(StopReason):
-            pool.stops.note_stopping(attempt, StopReason(state.told_to_stop or ""))
+        elif state.stop_reason:
+            pool.stops.note_stopping(attempt, state.stop_reason)
         elif state.deleting:
             pool.stops.note_stopping(attempt, StopReason.PREEMPT)
 

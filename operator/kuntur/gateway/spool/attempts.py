@@ -14,6 +14,7 @@ from kuntur.gateway.refusals import RefusalError
 from kuntur.gateway.spool.owners import Owner, creation_time, lasting_uid
 from kuntur.gateway.spool.places import Place, place_of
 from kuntur.kube.client import Client, Object, path
+from kuntur.scheduling.dag.steps import Run
 
 _REMEMBERED = 2000
 
@@ -33,12 +34,11 @@ class Work:
 
     @classmethod
     def of(cls, job: Object, place: Place) -> Work:
-        run = job["metadata"].get("annotations", {}).get(names.RUN_ANNOTATION, "/0").split("/")
+        run = Run.parse(job["metadata"].get("annotations", {}).get(names.RUN_ANNOTATION, ""))
         inputs = tuple(map(Input.model_validate, job["spec"].get("inputs") or ()))
         gang = Gang.model_validate(job["spec"]["gang"]) if "gang" in job["spec"] else None
-        return cls(
-            job["metadata"]["uid"], lasting_uid(job), place, int(run[1]), creation_time(job), inputs, gang
-        )
+        number = run.number if run else 0
+        return cls(job["metadata"]["uid"], lasting_uid(job), place, number, creation_time(job), inputs, gang)
 
     @property
     def owner(self) -> Owner:

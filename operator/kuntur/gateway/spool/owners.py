@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from kuntur import clock
+from kuntur.api.notations.times import parse_time
 from kuntur.api.restores import original_uid
 from kuntur.gateway.refusals import RefusalError
 from kuntur.gateway.spool.objects import Objects, Stored
@@ -50,7 +50,7 @@ def lasting_uid(resource: Object) -> str:
 
 
 def creation_time(resource: Object) -> float:
-    return datetime.fromisoformat(resource["metadata"]["creationTimestamp"]).timestamp()
+    return parse_time(resource["metadata"]["creationTimestamp"])
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,8 @@ HURRIED_UPLOAD_SECONDS = 120
 RESTORE_SECONDS = 86400
 """How long all of a namespace's files wait for a restore, once the namespace is lost or made anew."""
 _SWEEP_SECONDS = 60
+_SECONDS_PER_OBJECT = 0.02
+"""A sweep lists the namespace's Jobs, which is costly for the API server if there are many."""
 _SWEEPS_PER_COUNT = 60
 
 log = logging.getLogger(__name__)
@@ -55,6 +57,7 @@ class Retention:
         self._restored: dict[Owner, str] = {}
         """The UID that each restored owner has now. This saves reading statuses."""
         self._missing_since: dict[str, float] = {}
+        self._next_sweep: dict[str, float] = {}
 
     async def keep_sweeping(self) -> None:
         sweeps = 0
@@ -77,6 +80,7 @@ class Retention:
             if not owners and not idle:
                 return
             alive = await self._alive(namespace)
+            self._next_sweep[namespace] = clock.now() + len(alive) * _SECONDS_PER_OBJECT
             uids = set(alive.values())
             gone = [each for each in owners if not await self._lives(each, alive)]
             due = [each for each in gone if self._kept_until.get(each, 0) <= clock.now()]
@@ -96,7 +100,8 @@ class Retention:
 
     async def _sweep_or_warn(self, namespace: str, *, recount: bool) -> None:
         try:
-            await self.sweep(namespace)
+            if clock.now() >= self._next_sweep.get(namespace, 0):
+                await self.sweep(namespace)
             await self._objects.count(namespace, again=recount)
         except (ApiError, RefusalError, UserError, ValueError, TypeError, KeyError) as error:
             log.warning("old files of namespace %s could not be deleted: %s", namespace, error)
@@ -164,8 +169,7 @@ class Retention:
         return {
             digest: each["metadata"]["uid"]
             for plural in PLURALS
-            async for page in self._client.pages(path(plural, namespace, group=API_VERSION))
-            for each in page["items"]
+            async for each in self._client.items(path(plural, namespace, group=API_VERSION))
             for digest in _uploads_in(each["spec"])
         }
 

@@ -11,6 +11,7 @@ from aiohttp import web
 from kuntur import clock
 from kuntur.api.names import API_VERSION
 from kuntur.api.notations.indexes import IndexSet
+from kuntur.client.cluster.access import KINDS
 from kuntur.gateway.callers import may, require
 from kuntur.gateway.context import CLIENT
 from kuntur.gateway.refusals import RefusalError
@@ -152,10 +153,8 @@ async def _note_fetched(request: web.Request) -> web.Response:
 
 async def _find(request: web.Request) -> _Subject:
     namespace, name = await _namespace(request, "get"), request.query.get("name", "")
-    plurals = [each for each in PLURALS if request.query.get("kind") in (each, "", None)]
-    plurals = [
-        each for each in plurals if _NAME.fullmatch(name) and await may(request, "get", each, namespace)
-    ]
+    meant = [each for each in PLURALS if request.query.get("kind") in (each, "", None)]
+    plurals = [each for each in meant if _NAME.fullmatch(name) and await may(request, "get", each, namespace)]
     owners = request.app[SPOOL].owners
     for plural in plurals:
         if found := await request.app[CLIENT].find(path(plural, namespace, name, group=API_VERSION)):
@@ -166,11 +165,9 @@ async def _find(request: web.Request) -> _Subject:
     ]
     if latest := max(filter(None, gone), key=lambda record: record.created, default=None):
         return _Subject(latest.owner, None, latest.created, lambda *_: True)
-    raise RefusalError(
-        404,
-        f"namespace {namespace} has no Job or Workflow {name!r}, and no outputs of a deleted one",
-        "NotFound",
-    )
+    kinds = " or ".join(KINDS[each] for each in meant or PLURALS)
+    message = f"namespace {namespace} has no {kinds} {name!r}, and no outputs of a deleted one"
+    raise RefusalError(404, message, "NotFound")
 
 
 def _of_job(job: Object, place: Place) -> _Subject:

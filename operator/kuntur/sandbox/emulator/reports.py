@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from itertools import takewhile
 
+from kuntur.api.files import is_sidecar
 from kuntur.api.notations.times import format_time
 from kuntur.api.pods.growth import KILLED
 from kuntur.kube.client import Object
@@ -134,7 +135,7 @@ def _started(pod: Object, container: Object, before: Mapping[str, Object], now: 
 
 def _only_prepares(pod: Object, container: Object) -> bool:
     """Whether the container is an init container, and not a sidecar."""
-    return container not in pod["spec"]["containers"] and container.get("restartPolicy") != "Always"
+    return container not in pod["spec"]["containers"] and not is_sidecar(container)
 
 
 def terminated(exit_code: int, started: str, now: float, **details: str) -> Object:

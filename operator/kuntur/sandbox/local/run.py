@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
+from kuntur.api.files import is_sidecar
 from kuntur.backoff import backoff
 from kuntur.kube.client import ApiError, Client, Object
 from kuntur.sandbox.credentials import HOST
@@ -51,7 +52,7 @@ class Run:
         }
         self._main = [self.containers[spec["name"]] for spec in self._spec["containers"]]
         self._init = [each for each in self.containers.values() if each not in self._main]
-        self._sidecars = [each for each in self._init if each.spec.get("restartPolicy") == "Always"]
+        self._sidecars = [each for each in self._init if is_sidecar(each.spec)]
         self.version = self.reported = 0
         """The number of changes so far, and how many of them the pod's status shows."""
         self.is_over = False

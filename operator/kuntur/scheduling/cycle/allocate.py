@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 
 from kuntur.scheduling.cycle.booking import Booking
 from kuntur.scheduling.cycle.fair_order import Round, line_up
@@ -10,6 +11,7 @@ from kuntur.scheduling.cycle.misfits import Misfits
 from kuntur.scheduling.cycle.placement import best_machine
 from kuntur.scheduling.cycle.reserve import Reserver, outranked_reservations
 from kuntur.scheduling.cycle.reserve_limits import may_reserve_limits, reserve_limits
+from kuntur.scheduling.cycle.shortlist import Shortlist
 from kuntur.scheduling.cycle.start_gangs import GangStarter
 from kuntur.scheduling.fairshare.job_queue import MinimumDemand
 from kuntur.scheduling.matchmaking.match_caches import Match
@@ -21,6 +23,7 @@ from kuntur.scheduling.model.submitter import Submitter
 from kuntur.scheduling.pool.pool import Pool
 
 Step = Callable[[Pool, float], None]
+_SEARCHES_BEFORE_A_SHORTLIST = 8
 
 
 def share_room(pool: Pool, now: float) -> None:
@@ -28,13 +31,13 @@ def share_room(pool: Pool, now: float) -> None:
 
     The round ends early if a start releases kept room or a reserved limit.
     """
-    if not pool.changes.offered:
+    if not pool.machines.room.offered:
         return
     releases = pool.changes.releases
     offer_to_leads(pool)
     _Share(pool, now).run()
     if releases == pool.changes.releases:
-        pool.changes.offered = 0
+        pool.machines.room.withdraw_offers()
 
 
 def share_room_among(jobs: list[Job], pool: Pool, now: float) -> None:
@@ -52,7 +55,7 @@ def serve_favourites(pool: Pool, now: float) -> None:
 def _serve_by_rank(pool: Pool, now: float) -> None:
     machines, releases = pool.machines, pool.changes.releases
     anything_changed = pool.changes.jobs or pool.changes.machines
-    among = machines.ranking & (pool.changes.offered | (machines.reserved if anything_changed else 0))
+    among = machines.ranking & (pool.machines.room.offered | (machines.reserved if anything_changed else 0))
     for rank, jobs in favourites(pool, among, now):
         if releases == pool.changes.releases:
             _Favourites(pool, now, rank).run(jobs)
@@ -101,13 +104,19 @@ class _Share(Round):
         self._releases = pool.changes.releases
         self._reserver = Reserver(pool, now)
         self._misfits = Misfits(pool)
-        self._gangs = GangStarter(pool, now)
         self._most: Resources | None = None
         """An upper bound on any offered machine's room, set after a failed search to skip hopeless ones."""
         self._most_is_exact = False
+        self._shortlist: Shortlist | None = None
+        self._searches = 0
+        self._next_shortlist = _SEARCHES_BEFORE_A_SHORTLIST
+
+    @cached_property
+    def _gangs(self) -> GangStarter:
+        return GangStarter(self.pool, self.now)
 
     def goes_on(self) -> bool:
-        if not self._changes.offered or self._releases != self._changes.releases:
+        if not self._room.has_offers() or self._releases != self._changes.releases:
             return False
         return not (self.pool.machines.reserved and self._none_can_be_served())
 
@@ -118,14 +127,16 @@ class _Share(Round):
         ):
             return False
         closing = self.pool.machines.closing_before(self.now + minimum.stay)
-        return bool(minimum.machines & without(self._changes.offered, closing))
+        return bool(minimum.machines & without(self._room.offered, closing))
 
     def may_serve_job(self, job: Job) -> bool:
         if job.demand.neighbours or not (match := self.pool.matchmaker.match(job)):
             return True
         if job.demand.members > 1:
             return self._may_serve_gang(job, match)
-        requests, offered = job.demand.requests, match.machines & self._changes.offered
+        if self._shortlist and self._shortlist.machine_for(job, match):
+            return True
+        requests, offered = job.demand.requests, match.machines & self._room.offered
         if self._may_fit(requests) and not self._misfits.rule_out(job, offered):
             return True
         return self._reserver.may_try_job(job, match)
@@ -133,16 +144,21 @@ class _Share(Round):
     def serve(self, job: Job, match: Match) -> bool:
         if job.demand.members > 1:
             return self._may_serve_gang(job, match) and self._serve_gang(job, match)
-        offered = self.pool.matchmaker.usable(job, match.machines & self._changes.offered, self.now)
+        if self._shortlist and (machine := self._shortlist.machine_for(job, match)):
+            self._shortlist.start(job, machine)
+            self._most_is_exact = False
+            return True
+        offered = self.pool.matchmaker.usable(job, match.machines & self._room.offered, self.now)
         if offered and self._may_fit(job.demand.requests):
             machine = self._misfits.best_machine(job, match, offered)
             if machine is None and not self._most_is_exact:
                 self._most = self._room.most_offered()
             self._most_is_exact = machine is None
             if machine:
-                Booking.single(job, machine).start(self.pool, self.now)
+                self.pool.start(job, machine, self.now)
                 if job.demand.neighbours:  # the start of a spread task offers more machines
                     self._most = None
+                self._renew_shortlist(job, match)
                 return True
         return bool(offered) and self._reserver.reserve(job, match, match.machines)
 
@@ -153,8 +169,16 @@ class _Share(Round):
     def minds_limits(self, submitter: Submitter, minimum: MinimumDemand) -> bool:
         return may_reserve_limits(self.pool, submitter, minimum, self.now)
 
+    def _renew_shortlist(self, job: Job, match: Match) -> None:
+        """Count a start that took a search. Where shortlists do not last, they are made ever less often."""
+        self._shortlist = None
+        self._searches += 1
+        if self._searches >= self._next_shortlist:
+            self._next_shortlist *= 2
+            self._shortlist = Shortlist(self.pool, job, match, self.now)
+
     def _may_serve_gang(self, job: Job, match: Match) -> bool:
-        may_fit = match.machines & self._changes.offered and not self._gangs.rules_out(job, match.machines)
+        may_fit = match.machines & self._room.offered and not self._gangs.rules_out(job, match.machines)
         return bool(may_fit) or self._reserver.may_try_job(job, match)
 
     def _serve_gang(self, job: Job, match: Match) -> bool:
@@ -162,7 +186,7 @@ class _Share(Round):
 
         The others may then go anywhere.
         """
-        offered = self.pool.matchmaker.usable_by_gang(job, match.machines & self._changes.offered, self.now)
+        offered = self.pool.matchmaker.usable_by_gang(job, match.machines & self._room.offered, self.now)
         if not offered:
             return False
         if self._room.tightest(offered, job.demand.requests) and self._gangs.start(
@@ -227,7 +251,7 @@ class _Favourites(Round):
         return self._releases == self.pool.changes.releases
 
     def serve(self, job: Job, match: Match) -> bool:
-        pool, now, offered = self.pool, self.now, self.pool.changes.offered
+        pool, now, offered = self.pool, self.now, self.pool.machines.room.offered
         if job.demand.members > 1:  # out of turn, a gang gets only machines that favour it at least as much
             ranks = (each for each in match.machine_rank.groups if each >= self._rank)
             return self._gangs.start(job, match, sum(map(match.ranking_it, ranks)))

@@ -55,7 +55,7 @@ def _give_up_in_time(pool: Pool, gang: OpenGang, waiting: Job, now: float) -> No
     """Stop a gang whose missing member finds no room, because two such gangs could block each other."""
     assert gang.launch is not None
     gang.short_since = now if gang.short_since is None else gang.short_since
-    due = gang.short_since + (gang.lineup.terms.start_timeout or pool.policy.start_timeout)
+    due = gang.short_since + pool.policy.start_timeout_for(gang.lineup.terms)
     if not gang.lineup.is_recreated:
         return
     if now < due:

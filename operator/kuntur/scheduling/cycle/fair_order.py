@@ -28,10 +28,12 @@ Q = TypeVar("Q")
 
 def line_up(pool: Pool, now: float) -> None:
     """Put the waiting jobs in order, and offer the free room that a job has just become able to use."""
-    changes, room = pool.changes, pool.machines.room
-    has_news = changes.out_of_line or changes.submitters or changes.fresh or changes.loosened
-    if not has_news and pool.queues.lined_up_at == now:
+    changes = pool.changes
+    if not (changes.out_of_line or changes.submitters or changes.fresh or changes.loosened):
+        if pool.queues.lined_up_at != now:
+            pool.jobs.line_up(now)
         return
+    room = pool.machines.room
     pool.jobs.line_up(now)
     fresh, changes.fresh = changes.fresh, {}
     changes.unbackfilled |= fresh
@@ -39,11 +41,11 @@ def line_up(pool: Pool, now: float) -> None:
         changes.loosened = False
         room.offer()
     for job in fresh:
-        if changes.offered == room.machines:
+        if room.offered == room.machines:
             break
         nominated = job.standing.nominated
         if (job.standing.sort_key is not None or nominated) and (match := pool.matchmaker.match(job)):
-            unoffered = match.machines & (room.machines ^ changes.offered)
+            unoffered = match.machines & (room.machines ^ room.offered)
             # A task's own nomination would count against it.
             if not (nominated and (job.demand.neighbours or job.demand.varying)):
                 unoffered = pool.matchmaker.usable(job, unoffered, now)

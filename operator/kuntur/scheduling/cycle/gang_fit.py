@@ -10,6 +10,7 @@ from kuntur.scheduling.cycle.new_nodes import fits_when_grown, matching_groups
 from kuntur.scheduling.cycle.start_gangs import kind_of, shape_of
 from kuntur.scheduling.matchmaking.gang_domains import most_when_empty, required_label
 from kuntur.scheduling.matchmaking.match_caches import Match
+from kuntur.scheduling.matchmaking.seats import apart_by
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.limits import Limit
 from kuntur.scheduling.model.machine import Machine
@@ -193,6 +194,6 @@ def _terms(job: Job) -> str:
         f'all on one machine for "{each.claim}"' for each in job.exclusive if each.sharing is Sharing.ONE_NODE
     ]
     if neighbours:
-        terms += [f"one member for each {each.key}" for each in neighbours.apart if not each.weight]
+        terms += [f"one member for each {key}" for key in apart_by(job)]
         terms += [f"the members spread over {each.key}" for each in neighbours.spread if each.required]
     return f", with {' and '.join(terms)}" if terms else ""

@@ -9,7 +9,7 @@ from kuntur.scheduling.cycle.gang_seats import rooms_left, seats_in
 from kuntur.scheduling.cycle.gang_sets import Among, plan_sets
 from kuntur.scheduling.cycle.gang_victims import fewest
 from kuntur.scheduling.matchmaking.match_caches import Match
-from kuntur.scheduling.matchmaking.seats import Taken, count_seats
+from kuntur.scheduling.matchmaking.seats import Taken, apart_by, count_seats
 from kuntur.scheduling.model.allocation import Attempt
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.machine import Machine
@@ -31,8 +31,7 @@ class SetSeats:
         self.job = job
         self._pool = pool
         self._among = among
-        neighbours = job.demand.neighbours
-        self._is_alone = bool(neighbours and any(not each.weight for each in neighbours.apart))
+        self._is_alone = bool(apart_by(job))
         """Whether anti-affinity allows no second member on a machine, so that no victim is spent on one."""
         self.on = {machine: self.count(machine, room) for machine, room in rooms.items()}
         self.total = sum(self.on.values())

@@ -57,7 +57,7 @@ def has_a_seat(pool: Pool, job: Job, machines: MachineSet) -> bool:
 
 def offer_to_leads(pool: Pool) -> None:
     """Offer a lead its machines whenever a companion fits in the offered room. Rounds see only the lead."""
-    if pool.open_gangs.mixed and (offered := pool.changes.offered):
+    if pool.open_gangs.mixed and (offered := pool.machines.room.offered):
         for lead in pool.open_gangs.mixed.values():
             if lead.wants_room and has_a_seat(pool, lead, offered):
                 pool.machines.room.offer(pool.matchmaker.known_machines(lead) or 0)

@@ -21,6 +21,8 @@ def lend_kept_room(pool: Pool, now: float) -> None:
             waiting[job] = None
         elif waiting:
             waiting.pop(job, None)
+    if not (devices.machines or devices.lending):
+        return
     lending, gone = devices.machines, []
     for job in waiting:
         if not lending:

@@ -99,7 +99,7 @@ def next_cycle(pool: Pool, now: float) -> float:
     changes, passes = pool.changes, pool.passes
     if changes.call_for_a_cycle or (passes.retrying and passes.retries_planned != changes.version):
         return now
-    if pool.nominations.gang_line.has_newcomers:
+    if pool.machines.room.offered or pool.nominations.gang_line.has_newcomers:
         return now
     return min(
         pool.allocations.overruns.earliest(),

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from kuntur.api.fields.node_groups import HOSTNAME_LABEL
 from kuntur.scheduling.matchmaking.gang_domains import Domains, most_when_empty, required_label
 from kuntur.scheduling.matchmaking.match_caches import Match
-from kuntur.scheduling.matchmaking.seats import empty_seats, runs_alone
+from kuntur.scheduling.matchmaking.seats import apart_by, empty_seats, runs_alone
 from kuntur.scheduling.model.devices import Access
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.machine import NO_TERMS, Machine
@@ -27,12 +27,6 @@ def tasks_in(pool: Pool, job: Job, supply: Supply, room: Resources) -> int:
         access = Access.OVERSIZED if is_oversized else Access.SPARE
     tasks = devices.times(room, requests, access)
     return min(1, tasks) if runs_alone(job) or HOSTNAME_LABEL in apart_by(job) else tasks
-
-
-def apart_by(job: Job) -> list[str]:
-    """Return the labels of which no two of the job's tasks may have the same value."""
-    neighbours = job.demand.neighbours
-    return [each.key for each in neighbours.apart if not each.weight] if neighbours else []
 
 
 def needs_one_node(job: Job) -> bool:

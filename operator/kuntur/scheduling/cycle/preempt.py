@@ -43,7 +43,7 @@ def search_for_victims(pool: Pool, now: float) -> None:
         return
     if changes.jobs or changes.machines or searches.version != changes.version or searches.due == math.inf:
         searches.hasten()
-    if now < searches.due or changes.offered:
+    if now < searches.due or pool.machines.room.offered:
         return
     for rank, jobs in favourites(pool, pool.machines.evicting_for_rank & pool.machines.open, now):
         by_rank = _ForRank(pool, now, rank)

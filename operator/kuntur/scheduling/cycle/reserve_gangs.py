@@ -98,10 +98,11 @@ def gather_for_gangs(pool: Pool, now: float) -> bool:
     nominations = pool.nominations
     if nominations.gang_line.waiting:
         GangReserver(pool, now).serve_line()
-    if not (nominations.gangs and pool.changes.offered):
+    if not (nominations.gangs and pool.machines.room.offered):
         return False
     traded = [
-        trade_for_free_room(pool, each, pool.changes.offered, now) for each in nominations.reserved_gangs()
+        trade_for_free_room(pool, each, pool.machines.room.offered, now)
+        for each in nominations.reserved_gangs()
     ]
     return any(traded)
 

@@ -29,7 +29,7 @@ def reserve_limits(pool: Pool, job: Job, now: float) -> None:
         and job.submitter
         and _overtaken(pool, job.submitter, charges, since, match.machines)
         and (could_use := pool.matchmaker.nominable(job, match.machines & pool.machines.open, now))
-        and could_use & pool.changes.offered
+        and could_use & pool.machines.room.offered
         and _room_will_follow(pool, job, could_use, now)
     ):
         limits.make(job, now)

@@ -25,7 +25,7 @@ def serve_classes(pool: Pool, now: float) -> None:
         _InHeadroom(pool, now).run(jobs)
         pool.headroom.review(now)
     line_up(pool, now)
-    if pool.changes.offered and (express := pool.jobs.demands.express()):
+    if pool.machines.room.offered and (express := pool.jobs.demands.express()):
         hand_out(pool, now, partial(share_room_among, express))
         pool.headroom.review(now)
         line_up(pool, now)
@@ -49,7 +49,7 @@ class _InHeadroom(Round):
     def _start_gang(self, job: Job, match: Match) -> bool:
         """The members that the headroom cannot take may use the free room that no waiting task wanted."""
         pool = self.pool
-        among = without(match.machines, without(pool.changes.offered, _headroom_for(pool, job)))
+        among = without(match.machines, without(pool.machines.room.offered, _headroom_for(pool, job)))
         if started := GangStarter(pool, self.now).start(job, match, among):
             pool.headroom.review(self.now)
         return started

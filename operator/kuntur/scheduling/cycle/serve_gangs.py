@@ -48,7 +48,7 @@ def start_gangs_elsewhere(pool: Pool, now: float) -> bool:
     """Try the nominated gangs of which a member fits in the offered room, and return whether one started."""
     started = False
     for gang in list(pool.nominations.gangs):
-        if has_a_seat(pool, gang.job, pool.changes.offered):
+        if has_a_seat(pool, gang.job, pool.machines.room.offered):
             started |= start_nominated_gang(pool, gang, now)
     return started
 

@@ -62,6 +62,8 @@ def check_nominations(pool: Pool, now: float) -> list[Machine]:
 
 def start_in_freed_room(pool: Pool, machines: list[Machine], now: float, *, reserved: bool) -> None:
     """Start the nominated tasks that now fit: the reservations if `reserved`, or else the others."""
+    if not machines:
+        return
     gangs: dict[GangNomination, None] = {}
     for occupancy in map(pool.allocations.on, machines):
         for each in list(occupancy.nominations):
@@ -86,14 +88,14 @@ def start_elsewhere(pool: Pool, now: float) -> bool:
     A nominated task has already had its turn, so it goes before the waiting tasks. Its start may release the
     room that was set aside for it.
     """
-    changes = pool.changes
-    started = bool(changes.offered and pool.nominations.gangs) and start_gangs_elsewhere(pool, now)
-    if not (changes.offered and pool.nominations.by_size):
+    room = pool.machines.room
+    started = bool(pool.nominations.gangs and room.offered) and start_gangs_elsewhere(pool, now)
+    if not (pool.nominations.by_size and room.offered):
         return started
     fitting = [
         each
         for size, nominations in pool.nominations.by_size.items()
-        if pool.machines.room.tightest(changes.offered, size)
+        if room.tightest(room.offered, size)
         for each in nominations
     ]
     too_large, misfits = set(), Misfits(pool)
@@ -101,12 +103,12 @@ def start_elsewhere(pool: Pool, now: float) -> bool:
         job = nomination.job
         if nomination.requests in too_large or not _may_start(pool, nomination):
             continue
-        if job and changes.offered and (match := pool.matchmaker.match(job)):
-            offered = pool.matchmaker.usable_for(nomination, match.machines & changes.offered, now)
+        if job and room.offered and (match := pool.matchmaker.match(job)):
+            offered = pool.matchmaker.usable_for(nomination, match.machines & room.offered, now)
             if machine := misfits.best_machine(job, match, offered):
                 pool.start_nominated(nomination, machine, now)
                 started, misfits = True, Misfits(pool)
-            elif not pool.machines.room.tightest(changes.offered, nomination.requests):
+            elif not room.tightest(room.offered, nomination.requests):
                 too_large.add(nomination.requests)
     return started
 
@@ -134,7 +136,7 @@ def signal_victims(pool: Pool, checked: list[Machine], now: float) -> None:
     if lapsed:
         nominations.drop(lapsed, now)
     # A dropped nomination or newly offered room may spare other victims, so leave them to the next cycle.
-    unsure, signalled = lapsed or pool.changes.offered, []
+    unsure, signalled = lapsed or pool.machines.room.offered, []
     for nomination in due:
         if unsure or not _is_matched(pool, nomination):
             nominations.signals.set(nomination.machine, now)

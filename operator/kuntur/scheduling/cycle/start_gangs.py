@@ -113,11 +113,13 @@ def kind_of(pool: Pool, job: Job, among: MachineSet) -> Hashable:
     is_special = (
         demand.companions or demand.neighbours or demand.varying or job.exclusive or job.storage.pending
     )
-    if is_special or job.pacing.avoided or job.tasks.waits or job.suspicion.suspect or job.suspicion.paused:
+    has_history = job.pacing.avoided or job.tasks.waits or job.suspicion.suspect or job.suspicion.paused
+    if is_special or has_history or job.unmodelled:
         return job, among
     return (
         shape_of(pool, job),
         among,
         machines.shunned_by.under(job.workload.owner.namespace),
         machines.closing and (job.stay, stay_before_downtime(job)),
+        machines.preemptible and job.is_protected and (job.workload.max_runtime,),
     )

@@ -7,7 +7,7 @@ during a round, so whoever could not use a turn for a resource gets no other tur
 from __future__ import annotations
 
 import heapq
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import itemgetter
@@ -21,7 +21,6 @@ from kuntur.scheduling.model.submitter import Group, SortKey, Submitter, User
 Q = TypeVar("Q")
 _Member = Submitter | User | Flow | Job
 _Entry = tuple[SortKey, _Member]
-_WORK = Job, Flow
 _key = itemgetter(0)
 
 
@@ -106,24 +105,25 @@ class Turns(Generic[Q]):
     def _serve_in_one_line(self, members: _Members, resources: Sequence[str]) -> bool:
         """A quicker `_serve_in_lines` for a round with one resource, in which keys need no checking."""
         line = members[resources[0]]
-        while entry := line.pop():
+        rejoined = line.rejoined
+        while entry := rejoined.pop(0) if line.drained and rejoined else line.pop():
             member = entry[1]
-            if isinstance(member, Job):
+            if type(member) is Job:
                 if not self._offer(member):
                     continue
                 if not self._wants_more(member):
                     return True
             elif not self._pass_on(members, member, resources):
                 continue
-            if line.rejoined or not line.drained:  # a member that is left alone needs no new key
+            if rejoined or not line.drained:  # a member that is left alone needs no new key
                 entry = self._sort_key(member), member
-            heapq.heappush(line.rejoined, entry)
+            insort(rejoined, entry, key=_key)
             return True
         return False
 
     def _pass_on(self, members: _Members, member: Submitter | User | Flow, resources: Sequence[str]) -> bool:
         """Give one member's turn to those who share it."""
-        if isinstance(member, Flow) and member.running.taken >= member.running.most:
+        if type(member) is Flow and member.running.taken >= member.running.most:
             return False
         if (below := members.below.get(member)) is None:
             below = members.below[member] = self._members_of(*members.path, member)
@@ -141,7 +141,7 @@ class Turns(Generic[Q]):
         return _Members(lambda each: self._in_order(work.get(each, ())), path)
 
     def _wants_more(self, served: Job) -> bool:
-        if not (wants_more := served.wants_room):
+        if not (wants_more := served.wants_more()):
             self._queues.note_satisfied(served)
         return wants_more
 
@@ -162,7 +162,9 @@ class Turns(Generic[Q]):
         return sorted(((self._sort_key(each), each) for each in members), key=_key)
 
     def _sort_key(self, member: _Member) -> SortKey:
-        return self._queues.sort_key(member) if isinstance(member, _WORK) else member.sort_key()
+        if type(member) is Job or type(member) is Flow:
+            return self._queues.sort_key(member)
+        return member.sort_key()
 
 
 def _is_first(group: Group, line: Sequence[tuple[SortKey, Group]] | None) -> bool:
@@ -176,7 +178,7 @@ class _Line:
 
     def __init__(self, waiting: Iterable[_Entry]) -> None:
         self.rejoined: list[_Entry] = []
-        """A heap."""
+        """In order. This takes fewer comparisons of keys than a heap would."""
         self.drained = False
         """Whether every entry has had a turn."""
         self._waiting = iter(waiting)
@@ -184,11 +186,11 @@ class _Line:
 
     def pop(self) -> _Entry | None:
         if self.drained:
-            return heapq.heappop(self.rejoined) if self.rejoined else None
+            return self.rejoined.pop(0) if self.rejoined else None
         first = self._first = self._first or next(self._waiting, None)
         self.drained = first is None
         if self.rejoined and (first is None or self.rejoined[0][0] < first[0]):
-            return heapq.heappop(self.rejoined)
+            return self.rejoined.pop(0)
         self._first = None
         return first
 
@@ -210,7 +212,7 @@ class _Members(dict[str, _Line]):
 
     def push(self, entry: _Entry, resources: Sequence[str]) -> None:
         for resource in resources:
-            heapq.heappush(self[resource].rejoined, entry)
+            insort(self[resource].rejoined, entry, key=_key)
 
     def take(
         self, resources: Sequence[str], sort_key: Callable[[_Member], SortKey]
@@ -223,7 +225,7 @@ class _Members(dict[str, _Line]):
         for resource in resources:
             line = self[resource]
             while (entry := line.pop()) and (key := sort_key(entry[1])) != entry[0]:
-                heapq.heappush(line.rejoined, (key, entry[1]))
+                insort(line.rejoined, (key, entry[1]), key=_key)
             if entry:
                 heads[resource] = entry
         if not heads:

@@ -16,6 +16,7 @@ from kuntur.scheduling.dag.nesting import HALTED, Position
 from kuntur.scheduling.dag.prerequisites import Prerequisites
 from kuntur.scheduling.dag.ready import ReadySteps, RunningSteps, Turn
 from kuntur.scheduling.dag.stages import Result, judge, judge_exit, next_stage
+from kuntur.scheduling.dag.step_tasks import all_tasks, is_cut_off, tasks_left
 from kuntur.scheduling.dag.steps import Progress, Run
 from kuntur.scheduling.model import reasons
 from kuntur.scheduling.model.job import Flow, Job
@@ -101,10 +102,11 @@ class Workflow:
                 self._conclude(run, Result.SUCCEEDED, 0)
                 continue
             self.begin(run)
-            if run.stage == "job" and self._tasks_left(step) == "":  # all its tasks are done or cancelled
+            progress = self.progress[step.name]
+            if run.stage == "job" and tasks_left(self.plan, step, progress) == "":
                 self._complete(step.name)
-            elif self._is_cut_off(step):
-                self.progress[step.name].reason = DEPENDENCY_FAILED
+            elif step.after_each and is_cut_off(self.plan, step, progress, self.chains.expected(step.name)):
+                progress.reason = DEPENDENCY_FAILED
                 self._settle(step.name, "Failed")
             else:
                 runs.append(run)
@@ -212,11 +214,11 @@ class Workflow:
     def job_spec(self, run: Run) -> dict[str, Any] | None:
         """Return the manifest spec of the run's Job, or None if an edit left the step nothing to run."""
         step = self.plan and self.plan.steps.get(run.step)
-        if not step or self.must_stop(run):
+        if not (self.plan and step) or self.must_stop(run):
             return None
         if run.stage != "job":
             return self.script_spec(run.step, run.stage)
-        if step.noop or (left := self._tasks_left(step)) == "":
+        if step.noop or (left := tasks_left(self.plan, step, self.of(run.step))) == "":
             return None
         spec = self._written(step, as_retried(step, self.of(run.step).failures), {})
         return {**spec, "indexes": left} if left else spec
@@ -224,10 +226,12 @@ class Workflow:
     def script_spec(self, name: str, script: str) -> dict[str, Any] | None:
         """Return the manifest spec of the Job of a step's script, or None if there is no such script."""
         step = self.plan and self.plan.steps.get(name)
-        if not (step and (part := script_of(step, script))):
+        if not (self.plan and step and (part := script_of(step, script))):
             return None
-        result = variables.of_result(step, self.of(name), self._tasks(step)) if script == "post" else {}
-        return self._written(step, part, result)
+        if script != "post":
+            return self._written(step, part, {})
+        tasks = all_tasks(self.plan, step, self.of(name))
+        return self._written(step, part, variables.of_result(step, self.of(name), tasks))
 
     def is_gated(self, run: Run) -> bool:
         """Whether the run's Job must be made with a closed gate."""
@@ -303,11 +307,8 @@ class Workflow:
     def _take_stock(self) -> None:
         self._steps = {step.name: step for step in (self.plan or self).spec.steps}
         self.final = next((name for name, step in self._steps.items() if step.final), None)
-        self._running, self._ready, self._deferred = (
-            RunningSteps(),
-            ReadySteps(self._is_due, self._is_full),
-            {},
-        )
+        self._running, self._deferred = RunningSteps(), {}
+        self._ready.clear()
         self.chains.replan(self.plan)
         for name, progress in self.progress.items():
             if progress.phase == "Running":
@@ -395,8 +396,9 @@ class Workflow:
             self._ready.add(Turn(order, name, step.category))
 
     def _next(self, plan: Plan) -> Step | None:
-        spec, final = plan.spec, self.final
-        if (final and self.of(final).phase == "Running") or _full(self._running.total(), spec.max_jobs):
+        most, final = plan.spec.max_jobs, self.final
+        is_full = most is not None and self._running.total() >= most
+        if is_full or (final and self.of(final).phase == "Running"):
             return None
         if first := self._ready.first():
             return plan.steps[first]
@@ -413,47 +415,5 @@ class Workflow:
         assert self.plan is not None
         return self._running.of(category) >= self.plan.spec.categories[category]
 
-    def _is_cut_off(self, step: Step) -> bool:
-        """Whether each task that the step has left comes after a task that has not succeeded."""
-        if not (self.plan and step.after_each):
-            return False
-        progress, expected = self.of(step.name), self.chains.expected(step.name)
-        if self.plan.job_spec(step).items_from and not progress.item_count:
-            return not expected.without(progress.done).without(progress.cancelled)
-        left = self._unfinished(step)
-        return not left.without(left.without(expected).widened(self._gang_size(step)))
-
     def _category(self, name: str) -> str | None:
         return step.category if (step := self._steps.get(name)) else None
-
-    def _tasks_left(self, step: Step) -> str | None:
-        """Return the indexes of the step's tasks that are not done or cancelled, or None if that is all."""
-        progress = self.of(step.name)
-        if not (progress.done or progress.cancelled):
-            return None
-        return str(self._unfinished(step))
-
-    def _unfinished(self, step: Step) -> IndexSet:
-        """The tasks for the step's next Job. An edit or `onRetry` may have put them in other gangs."""
-        progress, size = self.of(step.name), self._gang_size(step)
-        undone = self._tasks(step).without(progress.done).widened(size)
-        return undone.without(progress.cancelled.widened(size))
-
-    def _gang_size(self, step: Step) -> int:
-        assert self.plan is not None
-        progress = self.of(step.name)
-        spec = self.plan.job_spec(as_retried(step, progress.failures))
-        return spec.gang_size(progress.item_count if spec.items_from else None)
-
-    def _tasks(self, step: Step) -> IndexSet:
-        assert self.plan is not None
-        if step.noop:
-            return IndexSet()
-        progress = self.of(step.name)
-        spec = self.plan.job_spec(as_retried(step, progress.failures))
-        size = progress.item_count if spec.items_from else None
-        return IndexSet.parse(spec.indexes) if spec.indexes else IndexSet.below(size or spec.size)
-
-
-def _full(running: int, limit: int | None) -> bool:
-    return limit is not None and running >= limit

@@ -86,7 +86,13 @@ class Queues:
         self._count(job, job.standing.resource, 0)
 
     def line_up(self, now: float) -> None:
-        """Put the submitters that have changed where they now belong."""
+        """Put the submitters and groups that have changed where they now belong."""
+        if self._changes.submitters or now != self.lined_up_at:
+            self._line_up_submitters(now)
+        self.groups.line_up(now)
+        self.lined_up_at = now
+
+    def _line_up_submitters(self, now: float) -> None:
         accountant, moved = self._submitters.accountant, self._changes.submitters
         if (review := accountant.last_review(now)) != self._reviewed:
             self._reviewed = review
@@ -113,8 +119,6 @@ class Queues:
             for resource in own.resources:
                 insort(self.waiting.setdefault((submitter.group, resource), []), (own.sort_key, submitter))
         moved.clear()
-        self.groups.line_up(now)
-        self.lined_up_at = now
 
     def _count(self, job: Job, resource: str, size: int) -> None:
         assert job.submitter is not None

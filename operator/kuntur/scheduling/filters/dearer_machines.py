@@ -20,6 +20,9 @@ class TooDear(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return bool(caches.machines.charging)
 
+    def follows_starts(self, job: Job) -> bool:
+        return bool(job.demand.varying)
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         for _, machines in _exceeded(job, among, caches) if job.demand.varying else ():
             among = without(among, machines)

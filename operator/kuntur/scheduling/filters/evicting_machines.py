@@ -18,6 +18,9 @@ class MayEvict(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return bool(caches.machines.preemptible)
 
+    def follows_starts(self, job: Job) -> bool:
+        return False
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         if not job.is_protected:
             return among

@@ -56,7 +56,8 @@ class KeptForDevices(Filter):
         if not profile.terms.max_borrow_time:
             return kept
         longest = format_duration(profile.terms.max_borrow_time)
-        return f"{kept}; while none waits, a task whose maxRuntime is at most {longest} may borrow it"
+        loan = f"a task whose maxRuntime is at most {longest} may borrow it"
+        return f"{kept}; while none waits and no reservation needs the room, {loan}"
 
     def amend(self, wait: Wait, job: Job, caches: MatchCaches) -> Wait:
         devices = caches.machines.devices

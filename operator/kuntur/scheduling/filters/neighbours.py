@@ -10,6 +10,7 @@ from kuntur.api.pods.neighbours import Neighbours, Spread
 from kuntur.scheduling.filters.pod_constraints import Taints
 from kuntur.scheduling.matchmaking.filter import Filter, Remedy
 from kuntur.scheduling.matchmaking.match_caches import MatchCaches
+from kuntur.scheduling.matchmaking.seats import apart_by
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.machine_set import MachineSet, without
 
@@ -52,6 +53,9 @@ class _NeighbourFilter(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return caches.neighbourhood.in_use
 
+    def follows_starts(self, job: Job) -> bool:
+        return job.demand.neighbours is not None
+
 
 class HostPorts(_NeighbourFilter):
     cause = "HostPort"
@@ -74,7 +78,7 @@ class AntiAffinity(_NeighbourFilter):
         return among
 
     def describe(self, job: Job, refused: MachineSet, caches: MatchCaches) -> str:
-        keys = " or ".join(sorted({each.key for each in _rules(job).apart if not each.weight}))
+        keys = " or ".join(sorted(set(apart_by(job))))
         return f"ruled out by the template's pod anti-affinity, since another task has the same {keys}"
 
 

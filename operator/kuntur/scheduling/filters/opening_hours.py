@@ -27,6 +27,9 @@ class WindowLength(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return bool(caches.machines.lent)
 
+    def follows_starts(self, job: Job) -> bool:
+        return False
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return without(among, caches.machines.never_open_for(job.stay)) if job.stay else among
 
@@ -42,6 +45,9 @@ class WindowLength(Filter):
 class Closed(Filter):
     cause = "Closed"
     remedy = Remedy.WAITING
+
+    def follows_starts(self, job: Job) -> bool:
+        return False
 
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return among & caches.machines.open
@@ -80,6 +86,9 @@ class ClosesTooSoon(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return bool(caches.machines.closing)
 
+    def follows_starts(self, job: Job) -> bool:
+        return False
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return without(among, caches.machines.closing_too_soon_for(job, now))
 
@@ -117,12 +126,15 @@ def _first_downtime(machines: MachineSet, caches: MatchCaches) -> Downtime:
 
 def _describe_closing(job: Job, refused: MachineSet, caches: MatchCaches) -> str:
     when = f"one of them {_first_downtime(refused, caches).describe()}"
-    if job.expected_runtime or job.learned_runtime:
+    if job.workload.max_runtime if job.is_protected else job.expected_runtime or job.learned_runtime:
         return f"due to close before a task would end, {when}"
-    return f"due to close within a day, {when}; a task that starts sooner needs spec.expectedRuntime"
+    needed = "a maxRuntime" if job.is_protected else "spec.expectedRuntime"
+    return f"due to close within a day, {when}; a task that starts sooner needs {needed}"
 
 
 def _describe_stay(job: Job) -> str:
     if job.stay == job.expected_runtime:
         return f"a task is expected to take {format_duration(job.stay)}"
+    if job.is_protected:
+        return f"a task may run for {format_duration(job.stay)}"
     return f"a closing window evicted a task after {format_duration(job.learned_runtime)}"

@@ -14,6 +14,9 @@ class AwayFromGang(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return caches.has_open_gangs
 
+    def follows_starts(self, job: Job) -> bool:
+        return job.in_gang is not None
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         terms, where = job.workload.gang, job.in_gang.whereabouts if job.in_gang else None
         if terms is None or where is None:

@@ -25,6 +25,9 @@ class Quarantined(Filter):
     def applies(self, caches: MatchCaches) -> bool:
         return bool(caches.machines.shunned_by)
 
+    def follows_starts(self, job: Job) -> bool:
+        return False
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return without(among, caches.machines.shunned_by.under(job.workload.owner.namespace))
 
@@ -42,6 +45,9 @@ class Quarantined(Filter):
 class RefusedLately(Filter):
     cause = "Refused"
     remedy = Remedy.WAITING
+
+    def follows_starts(self, job: Job) -> bool:
+        return False
 
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return without(among, caches.machines.set_named(job.pacing.avoided)) if job.pacing.avoided else among
@@ -61,6 +67,9 @@ class FailedThere(Filter):
     cause = "FailedThere"
     remedy = Remedy.WAITING
 
+    def follows_starts(self, job: Job) -> bool:
+        return bool(job.tasks.waits)
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return without(among, job.tasks.avoided_by_all()) if job.tasks.waits else among
 
@@ -75,6 +84,10 @@ class FailedThere(Filter):
 class Suspect(Filter):
     cause = "Suspect"
     remedy = Remedy.WAITING
+
+    def follows_starts(self, job: Job) -> bool:
+        """A probe pauses its machine. Any change to the pauses also offers room, which ends a shortlist."""
+        return bool(job.suspicion.suspect)
 
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         return without(among, job.suspicion.paused) if job.suspicion.paused else among

@@ -35,6 +35,9 @@ class ClaimUnavailable(Filter):
     cause = "Claim"
     remedy = Remedy.WAITING
 
+    def follows_starts(self, job: Job) -> bool:
+        return bool(job.exclusive)
+
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         for _, sharing, users in job.exclusive:
             if users.pods:

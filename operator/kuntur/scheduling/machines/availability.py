@@ -14,12 +14,13 @@ _WINDOWS_AHEAD = 15 * 86_400
 
 def closure(machine: Machine, stretch: Stretch, downtime: Downtime | None, now: float) -> Closure | None:
     """Return the first cause that keeps all tasks from starting on the machine, or None if it is open."""
-    node, terms = machine.node, machine.profile.terms
-    if machine.profile.problem:
-        return Closure("Invalid", machine.profile.problem)
+    node, profile = machine.node, machine.profile
+    terms = profile.terms
+    if profile.problem:
+        return Closure("Invalid", profile.problem)
     if node is None:
         return Closure("Offline", "there is no node of this name")
-    if not machine.profile.in_pool:
+    if not profile.in_pool:
         return Closure("Offline", "the Policy's nodeSelector leaves the node out")
     if node.removal:
         return Closure("Offline", "the node is being removed or shut down")

@@ -43,6 +43,8 @@ class Outages:
 
     def reassess(self, now: float) -> MachineSet:
         """Measure the outage, and return the machines whose `lost_at` has changed as a result."""
+        if not (self._unready or self._extent):
+            return 0
         known, self._extent = self._extent, self._measure()
         if self._extent < known:
             self._eased_at = now

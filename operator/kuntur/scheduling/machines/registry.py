@@ -21,7 +21,7 @@ from kuntur.scheduling.model.downtime import downtime_at, stay_before_downtime
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.machine import NO_TERMS, Availability, Ban, Machine, Node, OwnerReport
 from kuntur.scheduling.model.machine_set import Filed, MachineSet, set_of, slots_of, with_slot, without
-from kuntur.scheduling.model.resources import NOTHING, Resources
+from kuntur.scheduling.model.resources import NOTHING, Resources, total
 from kuntur.scheduling.model.windows import ALWAYS, NEVER, stretch_at
 
 _RETURN_SECONDS = 120
@@ -78,8 +78,10 @@ class Machines:
         self._listeners: list[Callable[[Machine], object]] = []
         self._pinned: Counter[Machine] = Counter()
         self._policy = policy
-        self._counted: dict[Machine, tuple[Resources, Resources]] = {}
-        """What each machine adds to `size` and `open_size`."""
+        self._sizes: dict[Machine, Resources] = {}
+        """What each machine adds to `size`, and while it is open to `open_size`."""
+        self._opened: list[Machine] = []
+        self._closed: list[Machine] = []
         self._spare_slots: list[int] = []
         self._outages = Outages()
         self._usable_until: Filed[float] = Filed()
@@ -271,45 +273,53 @@ class Machines:
         due |= dict.fromkeys(self.reviews.pop_due(now))
         if affected := self._outages.reassess(now):
             due |= dict.fromkeys(self.among(affected))
-        return list(filter(self.has, due))
+        return list(filter(self.has, due)) if due else []
 
     def review(self, machine: Machine, now: float, *, has_tasks: bool) -> None:
         """Open or close a machine for the time `now`.
 
-        `has_tasks` ignores tasks that were already given up.
+        `has_tasks` ignores tasks that were already given up. Call `finish_review` after the last machine.
         """
         if machine.report and now >= machine.report.expires:
             machine.report = None
             self._changes.reported_urgently[machine] = None
-        terms, slot, before = machine.profile.terms, machine.slot, machine.availability
+        terms, before = machine.profile.terms, machine.availability
         lost_at = self._outages.lost_at(machine.node, self._policy.lost_after) if has_tasks else math.inf
-        if machine.node and now >= lost_at:
+        if now >= lost_at and machine.node:
             self._outages.note_loss(now)
         stretch, downtime = stretch_at(terms, now), downtime_at(terms, now)
         closure = availability.closure(machine, stretch, downtime, now)
         shunned_by = tuple(sorted(availability.bans_in_force(machine, now))) if machine.bans else ()
         after = closure, stretch, shunned_by, downtime, now >= lost_at
         machine.availability = _OPEN if after == _OPEN else Availability(*after)
-        if changed := before[:4] != after[:4]:
+        if changed := closure != before.closure or before[:4] != after[:4]:
             self._changes.version += 1
             self._changes.machines[machine] = None
-            self.open = with_slot(self.open, slot, closure is None)
+            if (closure is None) != (before.closure is None):
+                (self._closed if closure else self._opened).append(machine)
             if self.devices.keeping:  # a task may now have nowhere to run but in kept room
                 self.room.offer(self.devices.keeping)
             if shunned_by != before.shunned_by:
-                self.shunned_by.file(slot, shunned_by)
+                self.shunned_by.file(machine.slot, shunned_by)
         if machine.availability is not _OPEN or self.closing or self.with_owner:
             self._file_hours(machine)
         self._update_room(machine, offer=changed)
-        if (closure is None) != (before.closure is None):
-            self._count(machine)
         next_change = availability.next_change(machine, now)
-        if now < lost_at < next_change:
+        if next_change > lost_at > now:
             next_change = lost_at
         if next_change < math.inf:
             self.reviews.set(machine, next_change)
         if machine.node is None:
             self._drop_if_unused(machine)
+
+    def finish_review(self) -> None:
+        """Bring `open` and `open_size` up to date with the machines that have opened or closed."""
+        if self._opened or self._closed:
+            opened, closed = self._opened, self._closed
+            self.open ^= set_of([each.slot for each in opened + closed])
+            gained, lost = (total(filter(None, map(self._sizes.get, each))) for each in (opened, closed))
+            self.open_size = self.open_size.plus(gained).less(lost)
+            self._opened, self._closed = [], []
 
     def _file_hours(self, machine: Machine) -> None:
         """Record when the machine next closes and, if it is closed, whether it will open by itself."""
@@ -331,6 +341,8 @@ class Machines:
         Return the machines whose reports were shown.
         """
         changes = self._changes
+        if not (new_minute or changes.reported_urgently):
+            return []
         reported, changes.reported_urgently = changes.reported_urgently, {}
         if new_minute:
             reported, changes.reported = reported | changes.reported, {}
@@ -367,15 +379,12 @@ class Machines:
 
     def _count(self, machine: Machine) -> None:
         size = machine.node.allocatable if machine.node and machine.profile.in_pool else NOTHING
-        open_size = NOTHING if machine.availability.closure else size
-        counted, counted_open = self._counted.pop(machine, (NOTHING, NOTHING))
-        if size is not counted:
+        if size is not (counted := self._sizes.pop(machine, NOTHING)):
             self.size = self.size.less(counted).plus(size)
-        if open_size is not counted_open:
-            rest = self.open_size if counted_open is NOTHING else self.open_size.less(counted_open)
-            self.open_size = rest.plus(open_size)
+            if machine.availability.closure is None:
+                self.open_size = self.open_size.less(counted).plus(size)
         if size is not NOTHING:
-            self._counted[machine] = size, open_size
+            self._sizes[machine] = size
 
     def _drop_if_unused(self, machine: Machine) -> None:
         told = machine.own_problem or machine.report or machine.bans or machine in self._pinned

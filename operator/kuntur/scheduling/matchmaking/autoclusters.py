@@ -1,7 +1,7 @@
 """The machines as expressions see them, and which of them look alike."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from kuntur.api.fields.selectors import NodeChoice
@@ -9,8 +9,11 @@ from kuntur.classad import Ad, Context, project
 from kuntur.scheduling.machines.ads import CLOCK, SENSED, Path, live_ad, sensed_attributes
 from kuntur.scheduling.machines.registry import Machines
 from kuntur.scheduling.matchmaking.match_cache import Autocluster, Column
-from kuntur.scheduling.model.machine import Machine
+from kuntur.scheduling.model.machine import Machine, OwnerReport
 from kuntur.scheduling.model.machine_set import MachineSet, set_of
+
+_ADS_REMEMBERED = 64
+"""Job after job is evaluated against the same few machines, one from each autocluster."""
 
 
 class Autoclusters:
@@ -20,11 +23,14 @@ class Autoclusters:
     """
 
     def __init__(self, machines: Machines) -> None:
-        self.context = Context(-1.0)
+        self.context = context = Context(-1.0)
         self._machines = machines
         self._columns: dict[Hashable, Column[Any]] = {}
         self._defined: set[Path] = set()
-        self._sensed = self.column("sensed", self._sensed_values)
+        self._sensed = self.column("sensed", lambda machine: _sensed_values(machine.sensed, context.now))
+        self._live_ad = lru_cache(_ADS_REMEMBERED)(
+            lambda machine: live_ad(machine, machine.sensed, context.now)
+        )
 
     def refresh(self, changed: MachineSet, now: float) -> MachineSet:
         """Forget the `changed` machines' groups.
@@ -38,12 +44,15 @@ class Autoclusters:
                 column.forget(changed)
         new_minute, self.context.now = minute != self.context.now, minute
         reported = machines.sense(new_minute=new_minute)
+        if not (changed or new_minute or reported):
+            return 0
         moved = machines.members if new_minute else set_of([machine.slot for machine in reported])
         self._sensed.forget(moved)
+        self._live_ad.cache_clear()
         return moved
 
     def ad(self, machine: Machine, *, ticks: bool) -> Ad:
-        return live_ad(machine, machine.sensed, self.context.now) if ticks else machine.profile.ad
+        return self._live_ad(machine) if ticks else machine.profile.ad
 
     def column(self, name: Hashable, key: Callable[[Machine], Any]) -> Column[Any]:
         if name not in self._columns:
@@ -77,9 +86,6 @@ class Autoclusters:
         is_defined = ("labels", key.lower()) in self._defined
         return self.column(("label", key), partial(_label, key)) if is_defined else None
 
-    def _sensed_values(self, machine: Machine) -> Hashable:
-        return machine.sensed and tuple(sensed_attributes(machine.sensed, self.context.now).values())
-
     def _note_attributes(self, machines: MachineSet) -> None:
         names: set[str] = set()
         labels: set[str] = set()
@@ -92,6 +98,11 @@ class Autoclusters:
 
 def only_itself(machine: Machine) -> MachineSet:
     return 1 << machine.slot
+
+
+@lru_cache(1)
+def _sensed_values(report: OwnerReport | None, now: float) -> Hashable:
+    return report and tuple(sensed_attributes(report, now).values())
 
 
 def _label(key: str, machine: Machine) -> str | None:

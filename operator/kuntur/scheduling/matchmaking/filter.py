@@ -58,6 +58,13 @@ class Filter(ABC):
         """
         return True
 
+    def follows_starts(self, job: Job) -> bool:
+        """Return False if no start of a task can change the answer for this job.
+
+        A round that starts many tasks then asks only once.
+        """
+        return True
+
     @abstractmethod
     def narrow(self, job: Job, among: MachineSet, caches: MatchCaches, now: float) -> MachineSet:
         """Return the machines in `among` that pass this filter."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kuntur.scheduling.matchmaking.match_caches import MatchCaches
-from kuntur.scheduling.matchmaking.seats import Seats, count_seats, empty_seats
+from kuntur.scheduling.matchmaking.seats import Seats, apart_by, count_seats, empty_seats
 from kuntur.scheduling.model.charge_factors import scaled
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.limits import Limit
@@ -72,12 +72,10 @@ class Domains:
 
     def _allowed_by_rules(self, among: MachineSet) -> Iterator[int]:
         """Yield the most members under each term of anti-affinity, and each limit whose charge varies."""
-        demand = self._job.demand
-        for each in demand.neighbours.apart if demand.neighbours else ():
-            if not each.weight:
-                labelled = self.by_value(each.key, among).values()
-                yield len(labelled) + self.seats(among) - sum(seats for seats, _ in labelled)
-        for limit, amount in demand.varying:
+        for key in apart_by(self._job):
+            labelled = self.by_value(key, among).values()
+            yield len(labelled) + self.seats(among) - sum(seats for seats, _ in labelled)
+        for limit, amount in self._job.demand.varying:
             yield self._affordable(limit, amount, among)
 
     def _affordable(self, limit: Limit, amount: int, among: MachineSet) -> int:

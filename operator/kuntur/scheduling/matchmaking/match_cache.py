@@ -4,14 +4,14 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, groupby
 from operator import or_
 from typing import Generic, TypeVar
 
 from kuntur.classad import Context
 from kuntur.scheduling.machines.registry import Machines
 from kuntur.scheduling.model.machine import Machine
-from kuntur.scheduling.model.machine_set import MachineSet, set_of, slots_of, without
+from kuntur.scheduling.model.machine_set import MachineSet, set_of, without
 from kuntur.scheduling.model.resources import Resources, least_of
 
 K = TypeVar("K", bound=Hashable)
@@ -58,13 +58,12 @@ class Column(Partition[K]):
         return self._groups
 
     def _sort(self, machines: MachineSet) -> dict[K, MachineSet]:
-        keys = list(map(self._key, self._machines.among(machines)))
-        if keys.count(keys[0]) == len(keys):  # most columns have one value for the whole pool
-            return {keys[0]: machines}
-        slots: defaultdict[K, list[int]] = defaultdict(list)
-        for key, slot in zip(keys, slots_of(machines), strict=True):
-            slots[key].append(slot)
-        return {key: set_of(group) for key, group in slots.items()}
+        alike: defaultdict[K, list[Machine]] = defaultdict(list)
+        for key, run in groupby(self._machines.among(machines), self._key):
+            alike[key] += run
+        if len(alike) == 1:  # most columns have one value for the whole pool
+            return dict.fromkeys(alike, machines)
+        return {key: set_of([each.slot for each in group]) for key, group in alike.items()}
 
     def like(self, machine: Machine) -> MachineSet:
         return self.groups[self._key(machine)]

@@ -41,6 +41,8 @@ class Matchmaker:
         self._uncached = [each for each in self.lasting if each not in cached]
         self._last_questions: list[Hashable] | None = None
         self._last_answers: dict[str, MatchCache[bool]] = {}
+        self._shared_answers: dict[str, MatchCache[bool]] = {}
+        """The answers of the latest match, which equal matches share to save memory."""
         self._amending = [each for each in reversed(filters) if type(each).amend is not Filter.amend]
         self._wary = [
             each for each in filters if type(each).narrow_for_nomination is not Filter.narrow_for_nomination
@@ -62,7 +64,8 @@ class Matchmaker:
 
     def forget(self, job: Job) -> None:
         """Discard the match of a job that has changed or is gone."""
-        self.caches.matches.pop(job, None)
+        if (match := self.caches.matches.pop(job, None)) and match.answers is self._shared_answers:
+            self._shared_answers = {}  # or its caches would outlive the last job that needs them
         if self.twin:
             self.twin.forget(job)
 
@@ -134,6 +137,10 @@ class Matchmaker:
                 break
             among = each.narrow(job, among, caches, now)
         return among
+
+    def follows_starts(self, job: Job) -> bool:
+        """Whether the start of a task can change which machines are usable for the job."""
+        return any(each.follows_starts(job) for each in self._applying)
 
     def usable_by_gang(self, job: Job, among: MachineSet, now: float) -> MachineSet:
         """Like `usable`, with the machines that earlier members may open. The gang's plan judges those."""
@@ -255,4 +262,6 @@ class Matchmaker:
         answers = self._last_answers.copy()
         for each in self._evaluating:
             answers[each.cause] = each.ask(job, ad, self.caches)
-        return answers
+        if answers != self._shared_answers:
+            self._shared_answers = answers
+        return self._shared_answers

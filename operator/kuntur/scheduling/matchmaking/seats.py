@@ -28,6 +28,12 @@ def runs_alone(job: Job) -> bool:
     return bool((gang and gang.one_per_machine) or (neighbours and neighbours.ports))
 
 
+def apart_by(job: Job) -> list[str]:
+    """Return the labels of which no two of the job's tasks may have the same value."""
+    neighbours = job.demand.neighbours
+    return [each.key for each in neighbours.apart if not each.weight] if neighbours else []
+
+
 def capped(job: Job, seats: Seats) -> Seats:
     """Leave out the machines without a seat, and allow one member where two may not share a machine."""
     is_alone = runs_alone(job)

@@ -65,8 +65,6 @@ class Changes:
     """Goes up whenever a change to the machines may affect any job."""
 
     # Room
-    offered: MachineSet = 0
-    """The machines that have gained room or changed, and those that a newly waiting job could use."""
     freed: list[FreedRoom] = field(default_factory=list)
     releases: int = 0
     """Goes up whenever room that was kept for a device, or a reserved limit, is released. A start can do
@@ -91,4 +89,4 @@ class Changes:
 
     @property
     def call_for_a_cycle(self) -> bool:
-        return bool(self.jobs or self.deferred or self.offered or self.unsettled)
+        return bool(self.jobs or self.deferred or self.unsettled)

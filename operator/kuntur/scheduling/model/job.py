@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 from kuntur.api.fields.dependencies import End
 from kuntur.api.fields.job_classes import JobClass
@@ -139,6 +139,7 @@ class Standing:
     """When the job last lost the limits that it had reserved, because it found no room."""
 
 
+@final
 @dataclass(slots=True, eq=False, repr=False)
 class Flow:
     """A Workflow as a cycle sees it. The Workflow's jobs share one place in the queue and one maxRunning."""
@@ -179,6 +180,7 @@ NO_SUSPICION = Suspicion()
 _NO_DEMAND = Demand()
 
 
+@final
 @dataclass(slots=True, eq=False, repr=False)
 class Job:
     """The scheduler's record of one job: its workload, progress and derived state.
@@ -220,7 +222,7 @@ class Job:
     """The running tasks that may not run for as long as `maxRuntime` now allows, each with the cause."""
 
     def __post_init__(self) -> None:
-        self.tasks = Tasks(self.workload.tasks.indexes, self.workload.gang_size)
+        self.tasks = Tasks(self.workload.indexes, self.workload.gang_size)
         self.suspicion = NO_SUSPICION
         self.standing = Standing((self.workload.created, 0), released_at=self.workload.created)
 
@@ -292,13 +294,14 @@ class Job:
     @property
     def vacancies(self) -> int:
         """How many more tasks could use room, in whole gangs. A nominated task counts toward maxRunning."""
-        ready, allowed = self.tasks.ready, self.workload.max_running - len(self.tasks.live)
-        if self.tasks.delays:
-            allowed = min(allowed, self.tasks.places)
+        tasks = self.tasks
+        ready, allowed = tasks.ready, self.workload.max_running - len(tasks.live)
+        if tasks.delays:
+            allowed = min(allowed, tasks.places)
         most = ready if ready < allowed else allowed
         if self.in_gang and (members := self.in_gang.members) is not None:
             most = members if most >= members and self.in_gang.blocker is None else 0
-        return most - most % self.tasks.gang_size - self.standing.nominated
+        return most - most % tasks.gang_size - self.standing.nominated
 
     @property
     def may_start(self) -> bool:
@@ -344,9 +347,15 @@ class Job:
 
     @property
     def wants_room(self) -> bool:
-        if self.in_gang and self.in_gang.lead:
+        if self.submitter is None or (self.in_gang and self.in_gang.lead):
             return False
         return self.vacancies > 0 and self.may_start and not (self.holds.trial and self.standing.nominated)
+
+    def wants_more(self) -> bool:
+        """A quicker `wants_room` for a job that has just had a turn, which seldom changes `may_start`."""
+        if self.in_gang or self.holds.admission_error or self.holds.trial:
+            return self.wants_room
+        return self.vacancies > 0
 
     @property
     def expected_runtime(self) -> float | None:

@@ -183,12 +183,11 @@ class Machine:
     @property
     def own_taints(self) -> list[Taint]:
         """The taints with which Kuntur keeps other pods off the node. Its tasks' pods tolerate them."""
-        dedicated = [Taint(DEDICATED_TAINT, self.profile.terms.dedicated, "NoSchedule")] * bool(
-            self.profile.terms.dedicated
-        )
+        dedicated = self.profile.terms.dedicated
+        taints = [Taint(DEDICATED_TAINT, dedicated, "NoSchedule")] if dedicated else []
         # Invalid terms may hide the windows for which the node was tainted.
         lent = self.lent or (self.profile.problem is not None and _LENT in self.taints_in_place)
-        return dedicated + [_LENT] * lent
+        return [*taints, _LENT] if lent else taints
 
     @property
     def taints_in_place(self) -> list[Taint]:

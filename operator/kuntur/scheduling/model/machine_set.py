@@ -16,7 +16,13 @@ _DENSE = 8
 def set_of(slots: Sequence[int]) -> MachineSet:
     if len(slots) <= 1:
         return 1 << slots[0] if slots else 0
-    bits = bytearray(max(slots) // 8 + 1)
+    last = max(slots)
+    if len(slots) * _DENSE > last:
+        digits, one = bytearray(b"0") * (last + 1), ord("1")
+        for slot in slots:
+            digits[slot] = one
+        return int(digits[::-1], 2)
+    bits = bytearray(last // 8 + 1)
     for slot in slots:
         bits[slot >> 3] |= 1 << (slot & 7)
     return int.from_bytes(bits, "little")

@@ -183,9 +183,8 @@ class Tasks:
                 return index
             heapq.heappop(self._returned)
         while True:
-            if (
-                self._cursor in self.live or self._cursor in self.waits
-            ):  # as a rule, the one that started last
+            # The cursor is usually on the task that started last.
+            if self._cursor in self.live or self._cursor in self.waits:
                 self._cursor += 1
             first = self.selected.first_from(self._cursor)
             assert first is not None
@@ -271,9 +270,8 @@ class Tasks:
     def begin(self, index: int) -> None:
         self.live.add(index)
         if self.gate and (index in self.kept_back or index not in self.gate.passed):
-            for each in gang_of(
-                index, self.gang_size
-            ):  # a task that an earlier operator started must have passed
+            # A task that an earlier operator started must have passed.
+            for each in gang_of(index, self.gang_size):
                 self.let_pass(each)
         if self.waits:
             self.waits.pop(index, None)

@@ -46,10 +46,9 @@ class Owner(NamedTuple):
         return frozenset((*self.data_classes, *implied)) or _NO_DATA_CLASSES
 
 
-class PodSet(NamedTuple):
-    """Pods of one task that are alike."""
+class TaskTemplate(NamedTuple):
+    """What the pods of all a job's tasks have in common."""
 
-    replicas: int = 1
     needs: Needs | None = None
     """What each pod asks for. It is unknown until the cluster has admitted such a pod."""
     grace_period: int | None = None
@@ -58,24 +57,18 @@ class PodSet(NamedTuple):
     """The pod spec of the template, from which the needs of a grown task are worked out."""
 
 
-class TaskSet(NamedTuple):
-    """A set of identical tasks. Each task consists of all the pods in `pod_sets`, which start together."""
-
-    indexes: IndexSet
-    pod_sets: tuple[PodSet, ...]
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Workload:
     """What a job asks for.
 
-    An edit replaces the whole object, but cannot change the owner or the task sets.
+    An edit replaces the whole object, but cannot change the owner, the indexes or the pod.
     """
 
     uid: str
     owner: Owner
     created: float
-    task_sets: tuple[TaskSet, ...]
+    indexes: IndexSet
+    pod: TaskTemplate
     gang: Gang | None
     is_open: bool = False
     """Whether its tasks arrive and leave one by one. Each has one attempt, and the job never finishes."""
@@ -142,16 +135,4 @@ class Workload:
     @property
     def gang_size(self) -> int:
         """How many tasks start together."""
-        return 1 if self.gang is None else self.gang.members(self.tasks.indexes.size) or 1
-
-    @property
-    def tasks(self) -> TaskSet:
-        """The only task set. The scheduler handles only workloads whose tasks are all alike."""
-        (only,) = self.task_sets
-        return only
-
-    @property
-    def pod(self) -> PodSet:
-        """The only pod set. The scheduler handles only tasks of one pod."""
-        (only,) = self.tasks.pod_sets
-        return only
+        return 1 if self.gang is None else self.gang.members(self.indexes.size) or 1

@@ -1,6 +1,7 @@
 """Records who holds which room: on each machine, for each job, and in fair share."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from kuntur.api.pods.footprint import Footprint
@@ -40,7 +41,7 @@ class Allocations:
         self._submitters = submitters
         self._changes = changes
         self._on: dict[Machine, Occupancy] = {}
-        self._of: dict[Job, dict[int, Attempt]] = {}
+        self._of: defaultdict[Job, dict[int, Attempt]] = defaultdict(dict)
         self._serial = itertools.count(1)
         machines.on_new_machine(self.open)  # spares the cycle that fills thousands of machines
 
@@ -73,7 +74,7 @@ class Allocations:
 
     def book(self, attempt: Attempt, now: float) -> None:
         machine, requests, booked_at = attempt.machine, attempt.requests, attempt.booked_at
-        occupancy = self.open(machine)
+        occupancy = self._on.get(machine) or self.open(machine)
         occupancy.attempts[attempt] = None
         self._machines.occupy(machine, requests)
         if attempt.neighbours:
@@ -90,7 +91,7 @@ class Allocations:
         attempt.serial = self.note_served(attempt, now)
         if job := attempt.job:
             job.tasks.begin(attempt.index)
-            self._of.setdefault(job, {})[attempt.index] = attempt
+            self._of[job][attempt.index] = attempt
 
     def release(self, attempt: Attempt, now: float) -> None:
         assert attempt.submitter is not None
@@ -187,7 +188,8 @@ class Allocations:
         self._submitters.charge(allocation, -1, now)
         self._submitters.release(allocation.submitter, allocation.owner)
         self.claims.remove(allocation)
-        self.limits.remove(allocation)
+        if allocation.charges:
+            self.limits.remove(allocation)
 
     def recount(self, allocations: Collection[Allocation], now: float) -> None:
         """Charge these allocations again, after the limits that they are under have changed."""
@@ -236,9 +238,7 @@ class Allocations:
     def _price(self, allocation: Allocation, factor: float) -> None:
         cost = self._submitters.cost(allocation.requests, allocation.machine)
         allocation.factor, allocation.full_weight = factor, cost.weight
-        if factor != 1:
-            cost = cost.times(factor)
-        allocation.weight, allocation.portions = cost.weight, cost.portions
+        allocation.weight, allocation.portions = cost if factor == 1 else cost.times(factor)
 
     def _count(self, allocation: Allocation, now: float) -> None:
         assert allocation.submitter is not None

@@ -51,6 +51,8 @@ class Demands:
         self._repriced: dict[Job, None] = {}
         """The jobs whose allocations may have another `chargeFactor` than when they were charged."""
         self._under: dict[Limit, dict[Job, None]] = {}
+        self._latest = Demand()
+        """Equal jobs that arrive together share this, to save memory."""
 
     def under(self, limit: Limit) -> dict[Job, None]:
         return self._under.get(limit) or {}
@@ -157,6 +159,10 @@ class Demands:
             members,
             companions=companions,
         )
+        if needs:
+            if needs is self._latest.needs and demand == self._latest:
+                demand = self._latest
+            self._latest = demand
         return self._factors.priced(job, demand)
 
     def _classify(self, job: Job) -> None:

@@ -1,7 +1,6 @@
 """Decides, from the ends of its members, which one end stands for a whole launch."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from kuntur.api.pods.growth import KILLED, OOM_KILLED
@@ -33,7 +32,7 @@ class End(NamedTuple):
 def end_of(attempt: Attempt, ending: Ending, now: float) -> End:
     """A member that was stopped with its gang may turn out to have been on a lost node all along."""
     if attempt.stopping is StopReason.NODE_LOST and ending.told_to_stop == StopReason.GANG:
-        ending = replace(ending, told_to_stop=StopReason.NODE_LOST)
+        ending = ending._replace(told_to_stop=StopReason.NODE_LOST)
     return End(attempt, ending, now)
 
 
@@ -71,7 +70,7 @@ def decide(job: Job, ends: Sequence[End]) -> End:
     withdrawn = min(ends, key=lambda each: each.attempt.running_since is not None)  # the one that held it up
     if withdrawn.attempt.running_since is None:
         return withdrawn._replace(ending=Ending(refusal=_INCOMPLETE, machine_at_fault=False))
-    return withdrawn._replace(ending=replace(withdrawn.ending, told_to_stop=StopReason.GANG))
+    return withdrawn._replace(ending=withdrawn.ending._replace(told_to_stop=StopReason.GANG))
 
 
 def _causes_under(leader: End, causes: list[End], job: Job) -> list[End]:
@@ -91,7 +90,7 @@ def _first(causes: list[End], ends: Sequence[End]) -> End:
     first = min(causes, key=_precedence)
     # A member can be told to stop when it has already failed, if its kubelet is slow to report that.
     overtaken = [
-        each._replace(ending=replace(each.ending, told_to_stop=None))
+        each._replace(ending=each.ending._replace(told_to_stop=None))
         for each in ends
         if each.ending.told_to_stop == StopReason.GANG
         and each.time < first.time

@@ -1,7 +1,6 @@
 """How much memory a task gets after it was killed for using too much."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from kuntur.api.pods.growth import KILLED, OOM_KILLED, format_memory, requested_memory
 from kuntur.scheduling.model.allocation import Attempt
@@ -34,4 +33,4 @@ def grow(job: Job, index: int, ending: Ending, obstacle: Callable[[Job, int], st
     else:
         return memory
     note = f"The task's memory cannot grow: {cause}."
-    return replace(ending, log_tail=f"{ending.log_tail.rstrip()}\n{note}".lstrip())
+    return ending._replace(log_tail=f"{ending.log_tail.rstrip()}\n{note}".lstrip())

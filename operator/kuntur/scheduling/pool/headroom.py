@@ -147,7 +147,7 @@ class Headroom:
                 claim.chosen_under = under
                 self._choose_homes(claim, every, avoided)
             elif not claim.is_home:
-                rivals = machines.with_headroom.under(name) | self._changes.offered | _set_of(claim.homes)
+                rivals = machines.with_headroom.under(name) | machines.room.offered | _set_of(claim.homes)
                 self._choose_homes(claim, every & rivals, avoided)
             self._keep(name, self._parts(claim, avoided))
         for name, claim in list(self._claims.items())[:-1]:

@@ -21,7 +21,7 @@ from kuntur.scheduling.model.job import Expressions, Flow, Job
 from kuntur.scheduling.model.reasons import Wait, invalid
 from kuntur.scheduling.model.resources import WEIGHT_UNIT
 from kuntur.scheduling.model.storage import Exclusive, Storage
-from kuntur.scheduling.model.workload import TaskSet, Workload
+from kuntur.scheduling.model.workload import Workload
 from kuntur.scheduling.pool.allocations import Allocations
 from kuntur.scheduling.pool.demands import Demands
 from kuntur.scheduling.pool.dependencies import Dependencies
@@ -89,7 +89,8 @@ class JobRegistry:
 
     def update(self, job: Job, workload: Workload, now: float) -> None:
         """Take in an edit. A job whose expressions or attributes have changed has to be vetted again."""
-        known, job.workload = job.workload, replace(workload, task_sets=job.workload.task_sets)
+        known = job.workload
+        job.workload = replace(workload, indexes=known.indexes, pod=known.pod)
         if job in self._jobs:
             if known.expected_runtime != workload.expected_runtime:
                 self._changes.retimed.update(each.machine.slot for each in self._allocations.of(job).values())
@@ -116,7 +117,7 @@ class JobRegistry:
 
     def set_indexes(self, job: Job, indexes: IndexSet) -> None:
         """Say which tasks the job has, if that was unknown when it was translated."""
-        job.workload = replace(job.workload, task_sets=(job.workload.tasks._replace(indexes=indexes),))
+        job.workload = replace(job.workload, indexes=indexes)
         job.tasks.select(indexes, job.workload.gang_size)
         if job in self._jobs:
             self._quarantine.enrol(job)
@@ -141,8 +142,7 @@ class JobRegistry:
     def admit(self, job: Job, needs: Needs) -> None:
         """Record what the job's pods ask for, after the cluster's admission control has changed them."""
         if job in self._jobs and needs != job.workload.pod.needs:
-            tasks = TaskSet(job.workload.tasks.indexes, (job.workload.pod._replace(needs=needs),))
-            job.workload = replace(job.workload, task_sets=(tasks,))
+            job.workload = replace(job.workload, pod=job.workload.pod._replace(needs=needs))
             self.demands.review(job)
 
     def set_storage(self, job: Job, storage: Storage) -> None:
@@ -186,8 +186,7 @@ class JobRegistry:
         self._allocations.disown(job)
         if job not in self._jobs:
             return
-        for nomination in list(self._nominations.of(job)):
-            self._nominations.drop(nomination, now)
+        self._nominations.drop_all(job, now)
         del self._jobs[job]
         self.cancelling.pop(job, None)
         self._leave_submitter(job)

@@ -46,7 +46,8 @@ class Launches:
         self._open.add(launch)
         attempt.launch, launch.members[id(attempt)] = launch, attempt  # the jobs' indexes can be equal
 
-    def remove(self, launch: Launch, attempt: Attempt) -> None:
+    def remove(self, launch: Launch, attempt: Attempt, *, succeeded: bool = False) -> None:
+        launch.wanted -= succeeded
         attempt.launch = None
         del launch.members[id(attempt)]
         if not launch.members:

@@ -86,6 +86,7 @@ class NodeGroups:
         version = self._changes.version
         for sample in self.machines.due_for_review(now):
             self.machines.review(sample, now, has_tasks=False)
+        self.machines.finish_review()
         self.matchmaker.refresh(now)
         if version != self._changes.version:
             self._real_changes.version += 1

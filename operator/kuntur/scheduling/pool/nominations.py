@@ -241,6 +241,10 @@ class Nominations:
             if gang.reason is None:
                 self.gang_line.join(gang.job)
 
+    def drop_all(self, job: Job, now: float) -> None:
+        for nomination in list(self.of(job)):
+            self.drop(nomination, now)
+
     def remove_gang(self, gang: GangNomination, now: float) -> None:
         """Like `remove` for all the members. The caller must then call `update_all`."""
         del self.gangs[gang]

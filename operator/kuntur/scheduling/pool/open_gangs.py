@@ -79,7 +79,7 @@ class OpenGangs:
         for job in known.jobs:
             if job not in lineup.jobs and self.of.get(job) is gang:
                 del self.of[job]
-                self._drop_nominations(job, now)
+                self._nominations.drop_all(job, now)
                 job.in_gang = job.holds.gang = None
                 if job in self._jobs:
                     self._jobs.demands.review(job)
@@ -183,7 +183,7 @@ class OpenGangs:
                 place.is_protected = True
         changed = [job for job, place in places.items() if (place, hold) != (job.in_gang, job.holds.gang)]
         for job in changed:
-            self._drop_nominations(job, now)
+            self._nominations.drop_all(job, now)
             job.in_gang, job.holds.gang = places[job], hold
         for job in sorted(changed, key=lambda each: each is lead):
             self._jobs.demands.review(job)
@@ -199,10 +199,6 @@ class OpenGangs:
             self._jobs.demands.review(lead)
         lead.in_gang.blocker = next((each for each in companions if not each.is_ready), None)
         self._changes.touch(lead, fresh=True)
-
-    def _drop_nominations(self, job: Job, now: float) -> None:
-        for nomination in list(self._nominations.of(job)):
-            self._nominations.drop(nomination, now)
 
 
 def _note_place(gang: OpenGang, member: Attempt) -> None:

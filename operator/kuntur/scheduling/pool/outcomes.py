@@ -1,8 +1,8 @@
 """What the end of an attempt means for its task and its job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from kuntur.backoff import backoff
 from kuntur.scheduling.model.allocation import Attempt, StopReason
@@ -16,8 +16,7 @@ _CANNOT_RECUR = frozenset(StopReason) - {StopReason.PREEMPT, StopReason.MAX_RUNT
 """Stop reasons that need no backoff, because no task starts where the same cause would stop it again."""
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
+class Ending(NamedTuple):
     """What was seen when an attempt ended."""
 
     exit_code: int | None = None

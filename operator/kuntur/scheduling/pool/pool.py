@@ -220,8 +220,7 @@ class Pool:
         launch = attempt.launch
         self._release(attempt, now, is_pending=launch is not None and not launch.is_open)
         if launch and launch.is_open:
-            self.launches.remove(launch, attempt)
-            launch.wanted -= ending.exit_code == 0 and not ending.told_to_stop
+            self.launches.remove(launch, attempt, succeeded=ending.exit_code == 0 and not ending.told_to_stop)
         elif launch:
             self.launches.end(launch, attempt, ending, now)
             return self._settlement.settle_launch(launch, now)
@@ -254,6 +253,7 @@ class Pool:
                 self.allocations.forget(machine)
             elif attempts:
                 yield machine
+        self.machines.finish_review()
 
     def catch_up(self, now: float) -> None:
         """Bring the matches, quotas, jobs and quarantines up to date with the time and the machines."""
@@ -285,22 +285,16 @@ class Pool:
     ) -> None:
         """Decide to start the job's next gang, with the member of rank r on `machines[r]`."""
         if job.in_gang:
-            self._start_open_gang(job, machines, now, backfills=backfills)
-            return
-        gang = job.tasks.next_gang(set_of([each.slot for each in machines]) if job.tasks.waits else 0)
-        for index, machine in zip(gang, machines, strict=True):
-            streak = self.quarantine.probing(job, machine, now)
-            attempt = self._start(job, index, machine, now, None, streak, backfills=backfills)
-            if len(machines) > 1:
-                self.launches.join(job, attempt)
+            for member, machine in zip(job.member_jobs, machines, strict=True):
+                self.start(member, machine, now, backfills=backfills)
+        else:
+            gang = job.tasks.next_gang(set_of([each.slot for each in machines]) if job.tasks.waits else 0)
+            for index, machine in zip(gang, machines, strict=True):
+                streak = self.quarantine.probing(job, machine, now)
+                attempt = self._start(job, index, machine, now, None, streak, backfills=backfills)
+                if len(machines) > 1:
+                    self.launches.join(job, attempt)
         self.nominations.gang_line.leave(job)
-
-    def _start_open_gang(
-        self, lead: Job, machines: Sequence[Machine], now: float, *, backfills: bool
-    ) -> None:
-        for job, machine in zip(lead.member_jobs, machines, strict=True):
-            self.start(job, machine, now, backfills=backfills)
-        self.nominations.gang_line.leave(lead)
 
     def _start(
         self,

@@ -214,9 +214,8 @@ class Quarantine:
         batch = streak.batch
         if not self._terms.failures:
             return False
-        if (
-            batch.namespace in streak.machine.bans
-        ):  # the machine was quarantined before, and no task has succeeded on it since
+        if batch.namespace in streak.machine.bans:
+            # The machine was quarantined before, and no task has succeeded on it since.
             return bool(streak.row) or _settles_at(streak.undecided(after=0)) > now
         return len(streak.row) >= max(self._suspect_after, batch.unlikely_streak(_CHANCE_TO_SUSPECT))
 

@@ -56,7 +56,7 @@ def _is_to_blame(job: Job, attempt: Attempt, machine: Machine) -> bool:
 
 def forgive(job: Job, attempt: Attempt) -> None:
     """Try a machine again when a task that ran there ends. It may have held a device or a volume slot."""
-    if job.unmodelled and attempt.running_since is not None:
+    if job.pacing.avoided and job.unmodelled and attempt.running_since is not None:
         job.pacing.avoided.pop(attempt.machine.name, None)
     if job.pacing.crowded_since and attempt.running_since is not None:
         job.pacing.crowded_since.pop(attempt.machine.name, None)

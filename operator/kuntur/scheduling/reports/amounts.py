@@ -8,6 +8,7 @@ from kuntur.scheduling.model.costs import CORES, devices_in
 from kuntur.scheduling.model.resources import WEIGHT_UNIT, Resources, total
 from kuntur.scheduling.model.submitter import Group
 from kuntur.scheduling.pool.pool import Pool
+from kuntur.scheduling.reports.census import Cohorts, one_by_one
 
 Units = defaultdict[str, float]
 """Cores, bytes of memory and numbers of devices, by the names of the resources."""
@@ -67,14 +68,14 @@ def quota_in_units(pool: Pool, group: Group) -> Units:
     return defaultdict(float, cpu=part * whole.cpu / 1000, memory=part * whole.memory, **devices)
 
 
-def backlogs(pool: Pool) -> dict[str, Backlog]:
+def backlogs(pool: Pool, cohorts: Cohorts | None = None) -> dict[str, Backlog]:
     """Return the work that waits, by the reason in its Job's status."""
     found: defaultdict[str, Backlog] = defaultdict(Backlog)
     sizes: Counter[tuple[str, Resources]] = Counter()
-    for job in pool.jobs:
+    for job, alike in cohorts or one_by_one(pool):
         if job.tasks.idle > 0 and (wait := job.hold or job.wait):
-            found[wait.reason].jobs += 1
-            sizes[wait.reason, job.demand.requests] += job.tasks.idle
+            found[wait.reason].jobs += alike
+            sizes[wait.reason, job.demand.requests] += alike * job.tasks.idle
     names = reported(pool)
     for (reason, requests), tasks in sizes.items():
         found[reason].tasks += tasks

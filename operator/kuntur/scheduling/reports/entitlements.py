@@ -11,6 +11,7 @@ from kuntur.scheduling.model.resources import WEIGHT_UNIT, Resources
 from kuntur.scheduling.model.submitter import WEIGHT, Account, Submitter
 from kuntur.scheduling.pool.pool import Pool
 from kuntur.scheduling.reports.amounts import Standing, add, quota_in_units, reported
+from kuntur.scheduling.reports.census import Cohorts, one_by_one
 from kuntur.scheduling.reports.division import Amounts, Claims, Division
 
 _BOUNDS_ON_DEMAND = ("MaxRunning", "ResourceQuota", *PER_RESOURCE)
@@ -63,8 +64,9 @@ class Shares(NamedTuple):
         return [self.submitters[submitter.name], *groups]
 
 
-def shares(pool: Pool, now: float) -> Shares:
-    """Work out every share. This visits every job and machine, so use it for reports and not in a cycle."""
+def shares(pool: Pool, now: float, cohorts: Cohorts | None = None) -> Shares:
+    """Work out every share. This visits all cohorts and running tasks, so do not use it in a cycle."""
+    cohorts = cohorts or one_by_one(pool)
     submitters, tree = pool.submitters, pool.submitters.groups
     group_accounts = {name: pool.submitters.group_accountant.account(name, now) for name in tree.by_name}
     pool.submitters.accountant.settle_all(now)
@@ -79,10 +81,10 @@ def shares(pool: Pool, now: float) -> Shares:
             for name, each in group_accounts.items()
         },
     )
-    for job in pool.jobs:
+    for job, alike in cohorts:
         assert job.submitter is not None
-        found.submitters[job.submitter.name].jobs_waiting_for_room += waits_for_room(job)
-    claims, wanted = _claims(pool)
+        found.submitters[job.submitter.name].jobs_waiting_for_room += alike * waits_for_room(job)
+    claims, wanted = _claims(pool, cohorts)
     division = Division(pool, claims)
     for name, group in tree.by_name.items():
         found.groups[name].quota = group.quota[WEIGHT] / WEIGHT_UNIT
@@ -98,11 +100,11 @@ def shares(pool: Pool, now: float) -> Shares:
                 share.demand += claim[WEIGHT] / WEIGHT_UNIT
                 for resource, each in share.resources.items():
                     each.demand += claim[resource] / WEIGHT_UNIT
-    _add_amounts(pool, found, wanted, division)
+    _add_amounts(pool, cohorts, found, wanted, division)
     return found
 
 
-def _add_amounts(pool: Pool, found: Shares, wanted: _Sizes, division: Division) -> None:
+def _add_amounts(pool: Pool, cohorts: Cohorts, found: Shares, wanted: _Sizes, division: Division) -> None:
     """Fill in the figures that are not weights: the counts of tasks, and cores, memory and devices."""
     names = reported(pool)
     running = Counter((each.submitter, each.requests) for each in pool.charged())
@@ -124,8 +126,8 @@ def _add_amounts(pool: Pool, found: Shares, wanted: _Sizes, division: Division) 
                 names,
             )
     idle: Counter[Submitter | None] = Counter()
-    for job in pool.jobs:
-        idle[job.submitter] += job.tasks.idle
+    for job, alike in cohorts:
+        idle[job.submitter] += alike * job.tasks.idle
     for submitter, count in idle.items():
         for share in found.of(submitter):
             share.idle += count
@@ -135,7 +137,7 @@ def _share(name: str, account: Account, factor: float) -> Share:
     return Share(name, account.real, account.real * factor, account.usage_seconds)
 
 
-def _claims(pool: Pool) -> tuple[Claims, _Sizes]:
+def _claims(pool: Pool, cohorts: Cohorts) -> tuple[Claims, _Sizes]:
     """What each submitter holds and waits for, and the waiting tasks among that.
 
     A waiting task is priced on the pool's average machine, at its highest `chargeFactor`.
@@ -148,8 +150,8 @@ def _claims(pool: Pool) -> tuple[Claims, _Sizes]:
         tasks[
             each.submitter, submitters.groups.resource_for(each.requests), Cost(each.weight, each.portions)
         ] += 1
-    for job in pool.jobs:
-        further, demand = job.vacancies if job.wants_room else 0, job.demand
+    for job, alike in cohorts:
+        further, demand = alike * job.vacancies if job.wants_room else 0, job.demand
         bounds = [(limit, amount) for limit, amount in demand.charges if limit.kind in _BOUNDS_ON_DEMAND]
         for limit, amount in bounds:
             further = min(further, left.setdefault(limit, max(0, limit.most - limit.taken)) // amount)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from kuntur.api.fields.node_groups import HOSTNAME_LABEL
 from kuntur.api.pods.neighbours import Neighbours, Peers
 from kuntur.scheduling.cycle.new_nodes import tasks_in
+from kuntur.scheduling.matchmaking.seats import apart_by
 from kuntur.scheduling.model.headroom import part_of
 from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.machine import Machine
@@ -134,7 +135,7 @@ class NodePlan:
 
     def _seat(self, job: Job, place: int, tasks: int) -> Seated:
         node, neighbours = self.nodes[place], job.demand.neighbours
-        if any(key in node.supply.group.labels for _, key in _apart(neighbours)):
+        if any(key in node.supply.group.labels for key in apart_by(job)):
             tasks = 1
         requests, name = job.demand.requests.multiplied(tasks), job.demand.job_class
         own = dict(node.headroom).get(name or "", NOTHING)

@@ -8,6 +8,7 @@ from kuntur.scheduling.model.job import Job
 from kuntur.scheduling.model.resources import WEIGHT_UNIT
 from kuntur.scheduling.model.submitter import Group, SortKey, Submitter
 from kuntur.scheduling.pool.pool import Pool
+from kuntur.scheduling.reports.census import Cohorts, one_by_one
 
 
 class Line(NamedTuple):
@@ -21,10 +22,10 @@ class Line(NamedTuple):
         return cls(job.demand.resource, bool(job.job_class and job.job_class.express))
 
 
-def lines(pool: Pool, now: float) -> dict[Line, list[Submitter]]:
+def lines(pool: Pool, now: float, cohorts: Cohorts | None = None) -> dict[Line, list[Submitter]]:
     """Return the submitters that wait in each line, with the one whose turn is next first."""
     sizes: defaultdict[Line, dict[Submitter, int]] = defaultdict(dict)
-    for job in filter(_competes, pool.jobs):
+    for job in filter(_competes, (job for job, _ in cohorts or one_by_one(pool))):
         assert job.submitter is not None
         smallest = sizes[Line.of(job)]
         smallest[job.submitter] = min(job.standing.size, smallest.get(job.submitter, job.standing.size))

@@ -8,6 +8,7 @@ from kuntur.translation.kinds.kind import (
     Kind,
     Lookup,
     Membership,
+    OwnerNotFoundError,
     Resource,
     Roster,
     controller_of,
@@ -55,5 +56,5 @@ class BatchJobs(Kind):
             return None
         job = find(JOBS, member.owner.name)
         if job is None or job["uid"] != member.owner.uid:
-            raise ValueError(f"the gang's size is not known, because {member.name} was not found")
+            raise OwnerNotFoundError(member)
         return Roster(max(1, min(job["wanted"], asked.size or job["wanted"])), counts_succeeded=False)

@@ -10,6 +10,7 @@ from kuntur.translation.kinds.kind import (
     Kind,
     Lookup,
     Membership,
+    OwnerNotFoundError,
     Reference,
     Resource,
     Role,
@@ -53,7 +54,7 @@ class JobSets(Kind):
         assert member.owner is not None
         jobset = find(JOBSETS, member.owner.name)
         if jobset is None or member.owner.uid not in ("", jobset["uid"]):
-            raise ValueError(f"the gang's size is not known, because {member.name} was not found")
+            raise OwnerNotFoundError(member)
         for stage in _stages(jobset["parts"]):
             if member.role in (names := [part["name"] for part in stage]):
                 break

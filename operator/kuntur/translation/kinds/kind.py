@@ -86,6 +86,11 @@ class Membership(NamedTuple):
         return self.name.startswith("pod/")
 
 
+class OwnerNotFoundError(ValueError):
+    def __init__(self, member: Membership) -> None:
+        super().__init__(f"the gang's size is not known, because {member.name} was not found")
+
+
 class Role(NamedTuple):
     """Members of a gang that are made from one template."""
 

@@ -9,6 +9,7 @@ from kuntur.translation.kinds.kind import (
     Kind,
     Lookup,
     Membership,
+    OwnerNotFoundError,
     Reference,
     Resource,
     Roster,
@@ -85,5 +86,5 @@ class CoschedulingGroups(_PodGroups):
     def gang(self, member: Membership, asked: Gang | None, find: Lookup) -> Roster:
         assert member.owner is not None
         if (group := find(POD_GROUPS, member.owner.name)) is None:
-            raise ValueError(f"the gang's size is not known, because {member.name} was not found")
+            raise OwnerNotFoundError(member)
         return Roster(max(1, group["size"] or 1))

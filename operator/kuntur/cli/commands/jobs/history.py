@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from kuntur.cli.options import AllNamespaces, Context, Kubeconfig, Target
+from kuntur.cli.options import AllNamespaces, Context, HistoryUrl, Kubeconfig, Target
 from kuntur.cli.reports.history import Output, print_attempts, print_jobs, print_usage
 from kuntur.errors import UserError
 from kuntur.remarks import tell
@@ -20,15 +20,6 @@ if TYPE_CHECKING:
 
 _R = TypeVar("_R", "AttemptRow", "JobRow")
 
-HistoryUrl = Annotated[
-    str | None,
-    typer.Option(
-        "--history",
-        envvar="KUNTUR_HISTORY",
-        metavar="URL",
-        help="The history's database: postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE.",
-    ),
-]
 _TIMES = "Give a date or a time, which is in UTC unless it has a zone, or how long ago, such as 7d."
 _From = Annotated[
     str | None, typer.Option("--from", metavar="TIME", help=f"The start of the period. {_TIMES}")
@@ -87,6 +78,11 @@ def history(
 
     The command asks the gateway, which shows the namespaces whose Jobs you may list. With --history, it reads
     the database instead.
+
+    \b
+    Examples:
+      kuntur history sweep --index 8412
+      kuntur history --jobs --from 7d
     """
     from kuntur.history.rows import AttemptRow, JobRow
     from kuntur.history.selection import Filter

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from kuntur.cli.commands.jobs.history import HistoryUrl
-from kuntur.cli.options import Context, Kubeconfig, Namespace, Target, complete_jobs
+from kuntur.cli.options import Context, HistoryUrl, Kubeconfig, Namespace, Target, complete_jobs
 
 
 def logs(

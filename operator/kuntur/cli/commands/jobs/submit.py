@@ -91,8 +91,18 @@ def submit(
     from kuntur.client.submit.reading import Request, read_drafts
 
     target = Target(kubeconfig, context, namespace)
-    policy, gateway = (lambda: policy_of(target, dry_run)), (lambda: has_gateway(target, dry_run))
-    request = Request(image, volume, max_jobs, name, namespace, policy, getenv, gateway, proxy, after or ())
+    request = Request(
+        image,
+        volume,
+        max_jobs,
+        name,
+        namespace,
+        policy=lambda: policy_of(target, dry_run),
+        has_gateway=lambda: has_gateway(target, dry_run),
+        copy_environment=getenv,
+        copy_proxy=proxy,
+        after=after or (),
+    )
     drafts, problems = read_drafts(files, request)
     if dry_run:
         if problems:

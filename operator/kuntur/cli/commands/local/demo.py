@@ -14,7 +14,7 @@ def demo() -> None:
       kuntur demo
     """
     extra.require()
-    from kuntur.sandbox import interrupts
+    from kuntur import interrupts
     from kuntur.sandbox.demo import tour
 
     interrupts.run(tour.give())

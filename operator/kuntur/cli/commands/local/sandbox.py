@@ -9,10 +9,7 @@ import typer
 from kuntur.sandbox import extra
 from kuntur.sandbox.versions import MINORS, parse_version
 
-app = typer.Typer(
-    help="Run a real Kubernetes control plane on this computer. With --local, it really runs tasks.",
-    no_args_is_help=True,
-)
+app = typer.Typer(no_args_is_help=True)
 
 _EMULATED_NOTE = "Emulated nodes run no containers: a pod only reports that it ran."
 _LOCAL_NOTE = (
@@ -26,6 +23,17 @@ Directory = Annotated[
         "--dir", help="The sandbox's own folder.", show_default="kuntur/sandbox under XDG_STATE_HOME"
     ),
 ]
+
+
+@app.callback()
+def sandbox() -> None:
+    """Run a real Kubernetes control plane on this computer. With --local, it really runs tasks.
+
+    \b
+    Examples:
+      kuntur sandbox up --nodes 100
+      kuntur sandbox down
+    """
 
 
 @app.command()
@@ -65,7 +73,8 @@ def up(
     """Start the sandbox and leave it running. It needs neither root nor Docker."""
     version = None if kubernetes is None else parse_version(kubernetes)
     extra.require()
-    from kuntur.sandbox import interrupts, lifecycle
+    from kuntur import interrupts
+    from kuntur.sandbox import lifecycle
     from kuntur.sandbox.folder import Folder
     from kuntur.sandbox.nodes import build_local_nodes, build_nodes
 

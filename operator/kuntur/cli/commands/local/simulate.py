@@ -1,26 +1,18 @@
 """`kuntur simulate`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kuntur.cli.render.output import Format, print_data
 from kuntur.errors import UserError, needs_extra
-from kuntur.remarks import plain
+from kuntur.remarks import tell
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-
-
-class Output(StrEnum):
-    TABLE = "table"
-    WIDE = "wide"
-    JSON = "json"
-    YAML = "yaml"
 
 
 def simulate(
@@ -47,11 +39,11 @@ def simulate(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Print every row of long tables.")] = False,
     output: Annotated[
-        Output,
+        Format,
         typer.Option(
             "--output", "-o", case_sensitive=False, help="The output format. wide adds the priorities."
         ),
-    ] = Output.TABLE,
+    ] = Format.TABLE,
 ) -> None:
     """Run manifests through the real scheduler on a virtual clock. It needs no cluster.
 
@@ -61,7 +53,6 @@ def simulate(
       kuntur simulate --swf last-year.swf.gz policy.yaml
     """
     import orjson
-    import yaml
 
     from kuntur.cli.reports.simulation_report import print_report
     from kuntur.simulator.manifests import read_manifests
@@ -83,7 +74,7 @@ def simulate(
     if problems:
         raise UserError(*problems)
     for line in (*manifests.skipped, *policy_warnings(manifests)):
-        _warn(line)
+        tell(f"warning: {line}")
     if plot:
         with _writing(plot):
             plot.open("ab").close()  # fail now, not after a long run, if it cannot be written
@@ -95,13 +86,11 @@ def simulate(
         simulation.run()
     summary = summarise(simulation)
     for name, problem in summary["invalidMachines"].items():
-        _warn(f"Machine {name} is invalid and starts nothing: {problem}")
-    if output is Output.JSON:
-        print(orjson.dumps(summary, option=orjson.OPT_INDENT_2).decode())
-    elif output is Output.YAML:
-        print(yaml.dump(summary, Dumper=yaml.CSafeDumper, sort_keys=False), end="")
+        tell(f"warning: Machine {name} is invalid and starts nothing: {problem}")
+    if output.is_data:
+        print_data(summary, output)
     else:
-        print_report(summary, wide=output is Output.WIDE, everything=everything)
+        print_report(summary, wide=output is Format.WIDE, everything=everything)
     if plot and timeline:
         from kuntur.cli.reports.simulation_plot import save_plot
 
@@ -130,7 +119,3 @@ def _writing(path: Path | None) -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
-
-
-def _warn(line: str) -> None:
-    print(f"kuntur: warning: {plain(line)}", file=sys.stderr)

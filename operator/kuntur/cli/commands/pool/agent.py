@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from kuntur.cli.commands.pool.services import Context, start_logging
+from kuntur.cli.commands.pool.services import start_logging
+from kuntur.cli.options import Context
 
 
 def agent(

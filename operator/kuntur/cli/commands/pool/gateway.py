@@ -7,10 +7,9 @@ from urllib.parse import urlsplit
 
 import typer
 
-from kuntur.cli.commands.jobs.history import HistoryUrl
 from kuntur.cli.commands.pool.services import Listen, host_and_port, start_logging
-from kuntur.cli.options import Context, Kubeconfig
-from kuntur.errors import UserError
+from kuntur.cli.options import Context, HistoryUrl, Kubeconfig
+from kuntur.errors import UserError, blaming
 from kuntur.kube import Object
 
 _QUOTA = "50Gi"
@@ -65,9 +64,15 @@ def gateway(
     context: Context = None,
     kubeconfig: Kubeconfig = None,
 ) -> None:
-    """Run the gateway, which serves files, logs, the history and answers about the pool."""
+    """Run the gateway, which serves files, logs, the history and answers about the pool.
+
+    \b
+    Examples:
+      kuntur gateway --spool /var/spool/kuntur
+    """
     import asyncio
 
+    from kuntur.api.notations.times import parse_duration
     from kuntur.gateway.address import Address
     from kuntur.gateway.context import Settings
     from kuntur.gateway.main import run
@@ -77,6 +82,8 @@ def gateway(
     start_logging()
     host, port = host_and_port(listen)
     quotas = dict(map(_quota, [_QUOTA, *(quota or ())]))
+    with blaming("--keep-unfetched"):
+        kept_seconds = parse_duration(keep_unfetched)
     connection = connect(kubeconfig=kubeconfig, context=context)
     settings = Settings(
         namespace=namespace or connection.namespace,
@@ -84,7 +91,7 @@ def gateway(
         history=history,
         quota=quotas.pop(""),
         quotas=quotas,
-        keep_unfetched=_seconds(keep_unfetched),
+        keep_unfetched=kept_seconds,
     )
     certificate = Certificate(cert_dir, "--cert-dir") if cert_dir else None
     scheme = "https" if certificate else "http"
@@ -120,12 +127,3 @@ def _quota(written: str) -> tuple[str, int]:
         if (amount := int(parse_quantity(size))) >= 0:
             return namespace, amount
     raise UserError(f"--quota: write {written!r} as a size such as 50Gi, or as physics=2Ti")
-
-
-def _seconds(written: str) -> float:
-    from kuntur.api.notations.times import parse_duration
-
-    try:
-        return parse_duration(written)
-    except ValueError as error:
-        raise UserError(f"--keep-unfetched: {error}") from None

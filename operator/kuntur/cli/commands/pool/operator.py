@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kuntur.cli.commands.jobs.history import HistoryUrl
-from kuntur.cli.commands.pool.services import Context, start_logging
-from kuntur.errors import UserError
+from kuntur.cli.commands.pool.services import start_logging
+from kuntur.cli.options import Context, HistoryUrl
+from kuntur.errors import UserError, blaming
 
 if TYPE_CHECKING:
     from kuntur.history.writing import Writer
@@ -65,6 +65,10 @@ def operator(
     """Run the operator, which schedules a cluster's Jobs.
 
     The operator finds the cluster through KUBECONFIG, or through its pod's service account.
+
+    \b
+    Examples:
+      kuntur operator -n kuntur-system
     """
     import asyncio
 
@@ -102,10 +106,8 @@ def _history_writer(url: str | None, retention: str | None) -> "Writer | None":
     from kuntur.api.notations.times import parse_duration
     from kuntur.history.writing import Writer
 
-    try:
+    with blaming("--history-retention"):
         seconds = parse_duration(retention) if retention else None
-    except ValueError as error:
-        raise UserError(f"--history-retention: {error}") from None
     # `90` is seconds and `6m` is minutes, so a missing or mistaken unit would delete rows for good.
     if seconds is not None and seconds < 3600:
         raise UserError(
@@ -141,6 +143,10 @@ def cleanup(
 
     This removes the operator's finalizers, its taints and its saved state. It also stops the gating of
     managed namespaces, and lets the pods that wait for Kuntur start. Stop the operator first.
+
+    \b
+    Examples:
+      kuntur cleanup --finalizers-only
     """
     import asyncio
 
@@ -163,7 +169,12 @@ def crds(
         Path | None, typer.Option(help="Write one file for each CRD into this folder instead.")
     ] = None,
 ) -> None:
-    """Print Kuntur's CustomResourceDefinitions."""
+    """Print Kuntur's CustomResourceDefinitions.
+
+    \b
+    Examples:
+      kuntur crds | kubectl apply -f -
+    """
     from kuntur.api.schema.crds import files
 
     if folder is None:

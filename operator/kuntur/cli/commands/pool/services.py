@@ -5,10 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kuntur.cli.options import Context
 from kuntur.errors import UserError
-
-__all__ = ["Context", "Listen", "host_and_port", "start_logging"]
 
 Listen = Annotated[
     str, typer.Option(metavar="HOST:PORT", help="Where to listen. An empty host means all addresses.")

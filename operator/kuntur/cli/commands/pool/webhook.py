@@ -17,6 +17,10 @@ def webhook(
     """Run the webhook that makes the pods of managed namespaces wait for Kuntur.
 
     The chart runs it on clusters that have no MutatingAdmissionPolicy.
+
+    \b
+    Examples:
+      kuntur webhook --cert-dir /etc/kuntur/webhook
     """
     from kuntur.kube.certificate import Certificate
     from kuntur.webhook import serve

@@ -3,7 +3,7 @@
 from kuntur.scheduling.cycle.negotiation import negotiate
 from kuntur.scheduling.pool.outcomes import Ending, Outcome
 from tests.manifests import job, nodes, scenario
-from tests.scheduling.test_unmodelled import submitted
+from tests.scheduling.filters.test_unmodelled import submitted
 
 CROWDED_OUT = Ending(refusal="not enough cpu", machine_at_fault=False, crowded_out=True)
 

@@ -8,8 +8,8 @@ import pytest
 from kuntur.api.job import JobSpec
 from kuntur.api.workflow import WorkflowSpec, WorkflowStatus
 from kuntur.controller.tracking.status import MOST_BYTES
-from kuntur.controller.workflows import status
-from kuntur.controller.workflows.status import WorkflowRecord, build_status, is_on_record
+from kuntur.controller.workflows.records import _OTHER_BYTES, WorkflowRecord
+from kuntur.controller.workflows.status import build_status, is_on_record
 from kuntur.scheduling.dag.workflow import Workflow
 from kuntur.scheduling.model.workload import Owner
 from kuntur.translation.jobs import new_job
@@ -40,7 +40,7 @@ class Cluster:
         self.successes = Counter()
         self.made = []
         # In some runs there is room for only a part of the record.
-        self.size = dice.choice([0, MOST_BYTES - status._OTHER_BYTES - 250])
+        self.size = dice.choice([0, MOST_BYTES - _OTHER_BYTES - 250])
         self.restart()
 
     def restart(self):

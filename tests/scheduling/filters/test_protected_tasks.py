@@ -78,6 +78,30 @@ def test_why_names_the_ways_out_and_a_change_of_terms_lets_the_task_start():
     assert len(lab.at(2).starts) == 1
 
 
+@pytest.mark.parametrize(
+    ("terms", "settings", "words"),
+    [
+        (UNTIL_NOON, {"maxRuntime": "7h", "expectedRuntime": "1h"}, "a task may run for 7h, and no machine"),
+        (CLOSES_AT_NOON, {"expectedRuntime": "2h"}, "a task that starts sooner needs a maxRuntime"),
+        (CLOSES_AT_NOON, {}, "a task that starts sooner needs a maxRuntime"),
+    ],
+)
+def test_the_reason_names_the_run_time_that_counts_for_a_protected_task(terms, settings, words):
+    lab = Lab(machine("farm", **terms))
+    job = lab.add(**settings)
+    lab.at(0)
+    assert words in job.wait.message
+
+
+@pytest.mark.parametrize("settings", [{"is_protected": False}, {"maxRuntime": "1h"}])
+def test_a_protected_gang_does_not_hold_up_a_gang_of_its_size_that_may_use_the_machine(settings):
+    lab = Lab(machine("farm-0", **RANKED), count=2)
+    barred, allowed = lab.add(tasks=2), lab.add(tasks=2, **settings)
+    lab.gang(barred)
+    lab.gang(allowed)
+    assert [each.job for each in lab.at(0).starts] == [allowed] * 2
+
+
 def test_a_rank_that_is_set_later_passes_over_a_protected_task():
     lab = Lab(cpu=2)
     other = lab.add(is_protected=False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kuntur.scheduling.cycle import negotiation, preempt
+from kuntur.scheduling.cycle import allocate, negotiation, preempt
 from kuntur.scheduling.cycle.fair_order import Round
 from tests.manifests import step, template, workflow
 from tests.scheduling import plain, plain_eviction
@@ -23,6 +23,8 @@ def agree(monkeypatch, manifests):
 @pytest.mark.parametrize("neighbours", [(), ("port", "apart", "soft")], ids=["bare", "with neighbours"])
 def test_in_random_pools(monkeypatch, seed, neighbours):
     """Both evict by the same code, which has laws of its own. Neither reserves."""
+    if seed % 2:  # the rounds of these small pools are too short for a shortlist
+        monkeypatch.setattr(allocate, "_SEARCHES_BEFORE_A_SHORTLIST", 0)
     world = World(seed, quarantine=True, neighbours=neighbours)
     for each in world.manifests:
         if each["kind"] == "Policy":

@@ -6,7 +6,8 @@ import pytest
 
 from kuntur.api.job import JobSpec
 from kuntur.api.workflow import WorkflowSpec, WorkflowStatus
-from kuntur.controller.workflows.status import WorkflowRecord, build_status, is_on_record
+from kuntur.controller.workflows.records import WorkflowRecord
+from kuntur.controller.workflows.status import build_status, is_on_record
 from kuntur.scheduling.dag.workflow import Workflow
 from kuntur.scheduling.model.task_history import Failure
 from kuntur.scheduling.model.workload import Owner

@@ -40,9 +40,10 @@ def test_tasks_keep_to_the_zone_of_their_claim(objects):
     assert set(run(zones(), user(count=6), *objects).of("start", "machine")) == {"b-0", "b-1"}
 
 
-def test_an_ephemeral_volume_keeps_to_the_zones_of_the_default_class():
+@pytest.mark.parametrize("prefix", ["storageclass", "storageclass.beta"])
+def test_an_ephemeral_volume_keeps_to_the_zones_of_the_default_class(prefix):
     default = storage_class(zone="b")
-    default["metadata"]["annotations"] = {"storageclass.kubernetes.io/is-default-class": "true"}
+    default["metadata"]["annotations"] = {f"{prefix}.kubernetes.io/is-default-class": "true"}
     story = run(zones(), default, job("user", template(volumes=scratch(None)), count=4))
     assert set(story.of("start", "machine")) == {"b-0", "b-1"}
 

@@ -1,7 +1,7 @@
 """Law 12 of docs/scheduling.md, over seeded random pools whose jobs have rules about other tasks."""
 
+from tests.scheduling.laws.test_laws import law_1_within_limits, law_5_nothing_more_can_start
 from tests.scheduling.playing import play, seeded
-from tests.scheduling.test_laws import law_1_within_limits, law_5_nothing_more_can_start
 
 
 def law_12_the_task_may_have_these_neighbours(world, story, j, m, index):
