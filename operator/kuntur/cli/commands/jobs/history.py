@@ -45,7 +45,7 @@ _USAGE_KEYS = {
 def history(
     job: Annotated[
         str | None,
-        typer.Argument(help="A Job, WORKFLOW/, WORKFLOW/STEP or job.batch/NAME. It may have been removed."),
+        typer.Argument(help="A Job, a Workflow, WORKFLOW/STEP or job.batch/NAME. It may have been removed."),
     ] = None,
     jobs: Annotated[bool, typer.Option("--jobs", help="List finished jobs instead of attempts.")] = False,
     namespace: Annotated[
@@ -93,7 +93,6 @@ def history(
     namespace = None if all_namespaces else namespace or _own_namespace(kubeconfig, context)
     wanted = Filter(
         namespace=namespace,
-        job=job,
         workflow=workflow,
         task_index=index,
         user_name=user,
@@ -102,10 +101,7 @@ def history(
         machine=machine,
         outcome=_outcome(outcome, of_jobs=jobs),
     )
-    meanings = [wanted]
-    if job and "/" in job:  # a Workflow's step, or else another controller's job
-        workflow, step = job.split("/", 1)
-        meanings = [replace(wanted, job=None, workflow=workflow, step=step or None), *meanings[: bool(step)]]
+    meanings = _meanings(job, wanted) if job else [wanted]
 
     def latest(kind: type[_R]) -> list[_R]:
         return next(
@@ -176,6 +172,20 @@ def usage(
     print_usage(keys, found, output)
     if not found:
         tell("the history has none")
+
+
+def _meanings(name: str, wanted: "Filter") -> "list[Filter]":
+    """Narrow the filter to each thing that the name can mean, with the most likely first."""
+    from kuntur.client.cluster.naming import split_kind
+
+    name, plural = split_kind(name)
+    workflow, _, step = name.partition("/")
+    as_job, as_workflow = replace(wanted, job=name), replace(wanted, workflow=workflow, step=step or None)
+    if plural == "jobs" or wanted.workflow not in (None, workflow):
+        return [as_job]
+    if plural == "workflows":
+        return [as_workflow]
+    return [as_workflow, as_job] if step else [as_job, as_workflow]  # job.batch/NAME looks like a step
 
 
 def _latest(
