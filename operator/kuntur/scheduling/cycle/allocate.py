@@ -55,7 +55,7 @@ def serve_favourites(pool: Pool, now: float) -> None:
 def _serve_by_rank(pool: Pool, now: float) -> None:
     machines, releases = pool.machines, pool.changes.releases
     anything_changed = pool.changes.jobs or pool.changes.machines
-    among = machines.ranking & (pool.machines.room.offered | (machines.reserved if anything_changed else 0))
+    among = machines.ranking & (machines.room.offered | (machines.reserved if anything_changed else 0))
     for rank, jobs in favourites(pool, among, now):
         if releases == pool.changes.releases:
             _Favourites(pool, now, rank).run(jobs)

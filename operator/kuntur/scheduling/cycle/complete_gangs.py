@@ -32,7 +32,7 @@ def complete_gangs(pool: Pool, now: float) -> None:
         if launch.lacking and (waiting := next((each for each in largest_first if each.tasks.idle), None)):
             _give_up_in_time(pool, gang, waiting, now)
         else:
-            gang.short_since = None
+            gang.end_shortage()
     offer_to_leads(pool)
 
 
@@ -54,8 +54,7 @@ def _machine_for(pool: Pool, job: Job, now: float) -> Machine | None:
 def _give_up_in_time(pool: Pool, gang: OpenGang, waiting: Job, now: float) -> None:
     """Stop a gang whose missing member finds no room, because two such gangs could block each other."""
     assert gang.launch is not None
-    gang.short_since = now if gang.short_since is None else gang.short_since
-    due = gang.short_since + pool.policy.start_timeout_for(gang.lineup.terms)
+    due = gang.note_shortage(now) + pool.policy.start_timeout_for(gang.lineup.terms)
     if not gang.lineup.is_recreated:
         return
     if now < due:

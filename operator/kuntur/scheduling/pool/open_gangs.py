@@ -47,6 +47,15 @@ class OpenGang:
     short_since: float | None = None
     """Since when a task has waited that the running gang lacks."""
 
+    def note_shortage(self, now: float) -> float:
+        """Record that a task which the running gang lacks has found no room, and return since when."""
+        if self.short_since is None:
+            self.short_since = now
+        return self.short_since
+
+    def end_shortage(self) -> None:
+        self.short_since = None
+
 
 class OpenGangs:
     """Decides which tasks make up each gang's next launch, and links the members that run."""
@@ -145,7 +154,7 @@ class OpenGangs:
         else:
             places = {job: Enlistment() for job in lineup.jobs} if hold else _line_up(lineup)
         if gang not in self.short:
-            gang.short_since = None
+            gang.end_shortage()
         self._enlist(gang, places, None if gang.launch else hold, now)
 
     def _take_in_adopted(self, gang: OpenGang) -> None:
