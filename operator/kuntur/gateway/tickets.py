@@ -32,8 +32,8 @@ async def check_forgeries_fail(client: Client) -> None:
 
 async def sweep(client: Client) -> None:
     """Delete the tickets that have expired."""
-    async for page in client.pages(TICKETS, metadata_only=True):
-        for each in filter(_has_expired, page["items"]):
+    async for each in client.items(TICKETS, metadata_only=True):
+        if _has_expired(each):
             await client.delete(f"{TICKETS}/{each['metadata']['name']}")
 
 

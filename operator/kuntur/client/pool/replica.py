@@ -97,10 +97,10 @@ def offer_own_room(pool: Pool, snapshot: Snapshot, job: Job) -> None:
 
 async def _count_tasks(cluster: Cluster, pool: Pool, namespace: str) -> None:
     """Count the namespace's tasks for anti-affinity and spread. Their ports came with the Machines."""
-    async for page in cluster.client.pages(path("pods", namespace), {"labelSelector": JOB_LABEL}):
-        for task in (read_identity(pod) for pod in page["items"] if not is_terminal(pod)):
-            if task and task.neighbours and (machine := pool.machines.by_name.get(task.machine)):
-                pool.neighbourhood.enter(task.neighbours._replace(ports=()), machine)
+    async for pod in cluster.client.items(path("pods", namespace), {"labelSelector": JOB_LABEL}):
+        task = None if is_terminal(pod) else read_identity(pod)
+        if task and task.neighbours and (machine := pool.machines.by_name.get(task.machine)):
+            pool.neighbourhood.enter(task.neighbours._replace(ports=()), machine)
 
 
 async def _needs(cluster: Cluster, job: Job, spec: JobSpec) -> Needs:

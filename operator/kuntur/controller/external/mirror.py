@@ -79,11 +79,10 @@ class Mirror:
     async def _list(self) -> None:
         """Read what an earlier operator has left, so that only what has changed is written again."""
         try:
-            async for page in self._runtime.client.pages(url_of(PLURAL)):
-                for body in page["items"]:
-                    place = _Place(body["metadata"]["namespace"], body["metadata"]["name"])
-                    ends = Ends(*(body.get("status", {}).get(count, 0) for count in Ends._fields))
-                    self._reports[place] = _Report(None, True, _content(body), ends)
+            async for body in self._runtime.client.items(url_of(PLURAL)):
+                place = _Place(body["metadata"]["namespace"], body["metadata"]["name"])
+                ends = Ends(*(body.get("status", {}).get(count, 0) for count in Ends._fields))
+                self._reports[place] = _Report(None, True, _content(body), ends)
         except ApiError as error:
             if error.status not in (403, 404):  # the first write says what is missing
                 raise

@@ -156,13 +156,11 @@ class Retention:
 
     async def _alive(self, namespace: str) -> dict[tuple[str, str], str]:
         """The UID of each Job and Workflow, by its plural and its name."""
+        urls = {plural: path(plural, namespace, group=API_VERSION) for plural in PLURALS}
         return {
             (plural, each["metadata"]["name"]): each["metadata"]["uid"]
-            for plural in PLURALS
-            async for page in self._client.pages(
-                path(plural, namespace, group=API_VERSION), metadata_only=True
-            )
-            for each in page["items"]
+            for plural, url in urls.items()
+            async for each in self._client.items(url, metadata_only=True)
         }
 
     async def _named_uploads(self, namespace: str) -> dict[str, str]:
