@@ -8,10 +8,9 @@ from pydantic import Field
 
 from kuntur.api import names
 from kuntur.api.fields.base import Model, Name
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.api.notations.urls import file_name_in, split_url
 
-EVERYTHING = "."
-"""The path that stands for a whole folder."""
 _RESERVED = (
     names.INPUTS_CONTAINER,
     names.OUTPUTS_CONTAINER,

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.spool.scanning import Found, Scanner, at_most, naming_the_file
-from kuntur.spool.tree import EVERYTHING, Entry, Tree, decode, encode, moved, parents, safe_path
+from kuntur.spool.tree import Entry, Tree, decode, encode, moved, parents, safe_path
 
 _BYTECODE = "__pycache__"
 """Python's cache differs from task to task and is of no use elsewhere, so it comes back only if named."""

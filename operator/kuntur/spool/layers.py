@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from kuntur.spool.tree import EVERYTHING, Entry, Tree, moved, parents
+from kuntur.api.notations.paths import EVERYTHING
+from kuntur.spool.tree import Entry, Tree, moved, parents
 
 
 class Writer(NamedTuple):

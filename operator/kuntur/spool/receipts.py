@@ -13,9 +13,9 @@ from pathlib import Path
 
 import orjson
 
-from kuntur.api.notations.paths import PathSet, file_of
+from kuntur.api.notations.paths import EVERYTHING, PathSet, file_of
 from kuntur.remarks import tell
-from kuntur.spool.tree import EVERYTHING, digest_of
+from kuntur.spool.tree import digest_of
 
 KEPT_DAYS = 365
 """How long a receipt is kept after its last use. Work can wait and run for months."""

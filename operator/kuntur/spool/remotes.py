@@ -15,11 +15,12 @@ from urllib.parse import unquote
 import aiohttp
 from yarl import URL
 
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.api.notations.urls import file_name_in, resolve_url, shown_url, split_url
 from kuntur.backoff import backoff
 from kuntur.kube.gateway import SILENT_SECONDS
 from kuntur.spool.scanning import naming_the_file
-from kuntur.spool.tree import EVERYTHING, PIECE_BYTES, SpoolError, decode, safe_path
+from kuntur.spool.tree import PIECE_BYTES, SpoolError, decode, safe_path
 
 SETTINGS_VARIABLE = "KUNTUR_URLS"
 """The variable in which the operator gives the container a `Reach`, as JSON."""

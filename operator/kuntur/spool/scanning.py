@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.spool.tree import (
-    EVERYTHING,
     MOST_FILES,
     PIECE_BYTES,
     Entry,

@@ -8,13 +8,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.kube.gateway import Link
 from kuntur.spool.channel import Channel, Progress
 from kuntur.spool.collecting import Wanted, collect, write_ledger
 from kuntur.spool.downloading import Download, Failures, download
 from kuntur.spool.remotes import Remote, adopt_settings, download_remote
 from kuntur.spool.scanning import PARTIAL, Found, naming_the_file
-from kuntur.spool.tree import EVERYTHING, Entry, Outcome, Tree, decode, parents
+from kuntur.spool.tree import Entry, Outcome, Tree, decode, parents
 
 _ANYONE = 0o777
 """The task may run as any user ID, and may change its inputs."""

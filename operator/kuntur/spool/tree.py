@@ -14,13 +14,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.errors import UserError
 
 VERSION = 1
 PIECE_BYTES = 4 * 2**20
 MOST_FILES = 200_000
 MOST_TREE_BYTES = 64 * 2**20
-EVERYTHING = "."
 DIGEST = re.compile(r"[0-9a-f]{64}")
 
 Outcome = Literal["succeeded", "failed", "saved"]

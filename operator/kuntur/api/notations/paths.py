@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+EVERYTHING = "."
+"""The path that stands for a whole folder."""
 OUTSIDE = "_outside"
 """The folder under which the spool has, by their absolute paths, the files outside the user's folder."""
 NUMBER = "\0"

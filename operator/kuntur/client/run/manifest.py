@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 import orjson
 
 from kuntur.api.fields.items import INLINE_BYTES, in_pages, parse_item
-from kuntur.api.files import EVERYTHING
 from kuntur.api.names import API_VERSION
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.client.run.options import Run
 from kuntur.client.run.sweeps import ITEM, Sweep, below, literal
 from kuntur.client.submit.amounts import cpu_quantity, duration, memory_quantity

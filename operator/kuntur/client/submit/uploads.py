@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kuntur.api.fields.items import Item, config_map_lines, expand, parse_item, parse_line
-from kuntur.api.files import EVERYTHING, Input, WrittenFile
+from kuntur.api.files import Input, WrittenFile
 from kuntur.api.job import JobSpec
 from kuntur.api.names import GANG_RANK_VARIABLE, GANG_SIZE_VARIABLE, INDEX_VARIABLE
-from kuntur.api.notations.paths import PathSet
+from kuntur.api.notations.paths import EVERYTHING, PathSet
 from kuntur.api.plan import Plan
 from kuntur.api.step_parts import parts_of
 from kuntur.api.workflow import WorkflowSpec

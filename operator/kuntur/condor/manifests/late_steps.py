@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kuntur.api.files import EVERYTHING
 from kuntur.api.names import OWN_IMAGE
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.api.policy import PolicySpec
 from kuntur.api.step_labels import script_name
 from kuntur.condor.macros.formulas import for_kubelet

@@ -4,7 +4,7 @@ import orjson
 from pydantic import ValidationError
 
 from kuntur.api.fields.base import causes
-from kuntur.api.files import EVERYTHING
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.api.plan import Plan
 from kuntur.api.workflow import MOST_STEPS, WorkflowSpec
 from kuntur.condor.manifests.folding import Arrays, Bundle, Folding

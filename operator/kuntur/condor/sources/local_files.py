@@ -15,8 +15,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from kuntur.api.files import EVERYTHING
-from kuntur.api.notations.paths import OUTSIDE, PathSet, file_of, is_outside
+from kuntur.api.notations.paths import EVERYTHING, OUTSIDE, PathSet, file_of, is_outside
 from kuntur.condor.sources.causes import Causes, shown
 
 MOST_WHOLE_BYTES = 2**30

@@ -5,9 +5,8 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from kuntur.api.files import EVERYTHING
 from kuntur.api.names import INDEX_VARIABLE
-from kuntur.api.notations.paths import NUMBER
+from kuntur.api.notations.paths import EVERYTHING, NUMBER
 from kuntur.condor.macros.formulas import MARK, variable
 from kuntur.condor.sources.local_files import LocalFiles, Need
 from kuntur.condor.tasks.settings import Settings

@@ -3,8 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 
-from kuntur.api.files import EVERYTHING
-from kuntur.api.notations.paths import is_outside
+from kuntur.api.notations.paths import EVERYTHING, is_outside
 from kuntur.condor.sources.causes import Refusal
 from kuntur.condor.sources.files import is_file
 from kuntur.condor.sources.local_files import Need

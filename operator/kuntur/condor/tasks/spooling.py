@@ -11,9 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from kuntur.api.files import EVERYTHING
 from kuntur.api.job import MOST_TRANSFERS
-from kuntur.api.notations.paths import OUTSIDE, is_outside
+from kuntur.api.notations.paths import EVERYTHING, OUTSIDE, is_outside
 from kuntur.api.notations.urls import SCHEMES, resolve_url, split_url
 from kuntur.condor.macros.formulas import MARK, NeedsValue, known, needs_shell
 from kuntur.condor.macros.values import unquoted

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from kuntur.api import names
 from kuntur.api.fields.gang import Gang
 from kuntur.api.fields.items import expand
-from kuntur.api.files import EVERYTHING, Output
+from kuntur.api.files import Output
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.controller.tracking.pod_containers import read_containers
 from kuntur.controller.tracking.pod_ending import (
     DELETED,

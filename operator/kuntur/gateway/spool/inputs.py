@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kuntur.api.fields.items import expand
 from kuntur.api.files import Input
 from kuntur.api.names import API_VERSION
+from kuntur.api.notations.paths import EVERYTHING
 from kuntur.gateway.refusals import RefusalError
 from kuntur.gateway.spool.attempts import Attempt, Work
 from kuntur.gateway.spool.folders import Folders
@@ -18,7 +19,7 @@ from kuntur.gateway.spool.uploads import PIECES, Uploads
 from kuntur.kube.client import Client, path
 from kuntur.spool.merging import merge
 from kuntur.spool.remotes import Remote
-from kuntur.spool.tree import EVERYTHING, MOST_FILES, Entry, Tree, safe_path
+from kuntur.spool.tree import MOST_FILES, Entry, Tree, safe_path
 
 
 @dataclass(frozen=True, slots=True)
