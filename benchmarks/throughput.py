@@ -1,14 +1,16 @@
 """How fast pods start, beside a native Indexed Job: python -m benchmarks.throughput [CASE...]."""
 
+import asyncio
 import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import contextmanager
 
 from benchmarks.running import main, report
-from benchmarks.stage import LONG, cpu_seconds, native_job, settle, stage, timed_pods, wait
+from benchmarks.stage import LONG, PATIENCE, cpu_seconds, native_job, settle, stage, timed_pods, wait
 from kuntur.controller.tracking.status import url_of
-from kuntur.kube.client import path
+from kuntur.kube.client import CHECKED, path
+from kuntur.kube.watch import Watch
 from kuntur.sandbox.credentials import CONTROLLERS, SCHEDULER
 from tests.faults.proxy import proxied
 from tests.manifests import job, template
@@ -16,6 +18,7 @@ from tests.manifests import job, template
 NATIVE = "a native Indexed Job"
 DIRECTLY = "Kuntur with bindDirectly"
 KEEPING = "Kuntur with bindDirectly, keeping finished pods as a native Job does"
+BARE = "bare pods, which nothing schedules, counts or deletes"
 AFFINITY = "Kuntur by affinity"
 RELEASED = "Kuntur 0.1.0"
 
@@ -27,7 +30,7 @@ def _stage_for(way, nodes, cpu):
         if way in (DIRECTLY, KEEPING):
             site.set_policy(machineClasses=[{"name": "all", "spec": {"bindDirectly": True}}])
             settle(site)
-        elif way == NATIVE:
+        elif way in (NATIVE, BARE):
             site.operator.stop()
         yield site
 
@@ -118,6 +121,30 @@ def rate_at_default_limits():
     report(f"  {AFFINITY} over native", rates[AFFINITY] / rates[NATIVE], "x")
 
 
+async def _run_bare_pods(site, pod, count, nodes):
+    """The least that a pod for each task can cost: one create, on the node whose last pod has ended."""
+    url, numbers, sending = path("pods", site.namespace), iter(range(count)), asyncio.Semaphore(32)
+    has_ended = defaultdict(asyncio.Event)
+
+    def note(seen):
+        if seen["status"]["phase"] == "Succeeded":
+            has_ended[seen["metadata"]["name"]].set()
+
+    async def keep_busy(node):
+        spec = {**pod["spec"], "nodeName": node, "restartPolicy": "Never"}
+        for name in (f"bare-{number}" for number in numbers):
+            async with sending:
+                await client.create(
+                    url, {"metadata": {**pod["metadata"], "name": name}, "spec": spec}, CHECKED
+                )
+            await has_ended[name].wait()
+
+    async with site.cluster.plane.client() as client, asyncio.timeout(PATIENCE):
+        watching = asyncio.create_task(Watch(client, url, changed=note, gone=id).run())
+        await asyncio.gather(*(keep_busy(f"node-{number}") for number in range(nodes)))
+        watching.cancel()
+
+
 def _complete(way, count=10_000, nodes=500):
     """Returns the tasks completed a second, and what each cost."""
 
@@ -127,15 +154,19 @@ def _complete(way, count=10_000, nodes=500):
 
     with _stage_for(way, nodes, cpu=1) as site, _costs(site, count) as costs:
         began = time.monotonic()
-        url = _submit(site, way, template(1), count, at_once=nodes)
-        wait(is_complete, 0.25)
+        if way == BARE:
+            asyncio.run(_run_bare_pods(site, template(1), count, nodes))
+        else:
+            url = _submit(site, way, template(1), count, at_once=nodes)
+            wait(is_complete, 0.25)
         return count / (time.monotonic() - began), costs
 
 
 def short_tasks():
-    rates = _compare("10,000 one-second tasks on 500 nodes", _complete, [NATIVE, DIRECTLY, KEEPING], 1)
+    rates = _compare("10,000 one-second tasks on 500 nodes", _complete, [NATIVE, DIRECTLY, KEEPING, BARE], 1)
     report(f"  {DIRECTLY} over native", rates[DIRECTLY] / rates[NATIVE], "x", 1.3)
     report(f"  {KEEPING}, over native", rates[KEEPING] / rates[NATIVE], "x")
+    report(f"  {BARE}, over native", rates[BARE] / rates[NATIVE], "x")
 
 
 def _fill(way, nodes=1200):
