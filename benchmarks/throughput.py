@@ -17,7 +17,6 @@ from tests.manifests import job, template
 
 NATIVE = "a native Indexed Job"
 DIRECTLY = "Kuntur with bindDirectly"
-KEEPING = "Kuntur with bindDirectly, keeping finished pods as a native Job does"
 BARE = "bare pods, which nothing schedules, counts or deletes"
 AFFINITY = "Kuntur by affinity"
 RELEASED = "Kuntur 0.1.0"
@@ -27,7 +26,7 @@ RELEASED = "Kuntur 0.1.0"
 def _stage_for(way, nodes, cpu):
     """A fresh control plane, on which the operator runs only for its own work."""
     with stage(nodes, cpu, released=way == RELEASED) as site:
-        if way in (DIRECTLY, KEEPING):
+        if way == DIRECTLY:
             site.set_policy(machineClasses=[{"name": "all", "spec": {"bindDirectly": True}}])
             settle(site)
         elif way in (NATIVE, BARE):
@@ -38,8 +37,7 @@ def _stage_for(way, nodes, cpu):
 def _submit(site, way, pod, count, at_once=None):
     """Returns the Job's URL. Only a native Job has to be told how many of its pods fit `at_once`."""
     if way != NATIVE:
-        kept = {"keepPods": {"succeeded": count}} if way == KEEPING else {}
-        site.cluster.apply(job("k", pod, namespace=site.namespace, count=count, **kept))
+        site.cluster.apply(job("k", pod, namespace=site.namespace, count=count))
         return url_of("jobs", site.namespace, "k")
     native = native_job(site.namespace, pod, count)
     native["spec"]["parallelism"] = at_once or count
@@ -163,9 +161,8 @@ def _complete(way, count=10_000, nodes=500):
 
 
 def short_tasks():
-    rates = _compare("10,000 one-second tasks on 500 nodes", _complete, [NATIVE, DIRECTLY, KEEPING, BARE], 1)
+    rates = _compare("10,000 one-second tasks on 500 nodes", _complete, [NATIVE, DIRECTLY, BARE], 3)
     report(f"  {DIRECTLY} over native", rates[DIRECTLY] / rates[NATIVE], "x", 1.3)
-    report(f"  {KEEPING}, over native", rates[KEEPING] / rates[NATIVE], "x")
     report(f"  {BARE}, over native", rates[BARE] / rates[NATIVE], "x")
 
 
