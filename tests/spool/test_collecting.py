@@ -58,3 +58,15 @@ def test_a_variable_cannot_lead_an_output_outside(returned):
 
 def test_only_an_output_that_is_not_optional_can_be_missing(tmp_path):
     assert missing(tmp_path, [Wanted("."), Wanted("a"), Wanted("b", optional=True)]) == ["a"]
+
+
+def test_two_named_outputs_with_one_place_are_both_kept(tmp_path):
+    files = {"a/fit.csv": "1", "b/fit.csv": "2", "a/same": "s", "b/same": "s"}
+    folder, ledger = write(tmp_path / "work", files), tmp_path / "ledger"
+    write_ledger(ledger, folder, [], {})
+    found = collect(folder, [Wanted("a", "out"), Wanted("b", "out")], ledger, failed=False)
+    assert {each.path: found.files[each.path].read_text() for each in found.tree} == {
+        "out/fit.csv": "2",
+        "out/fit.other.csv": "1",
+        "out/same": "s",
+    }

@@ -11,9 +11,12 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from kuntur.api.notations.paths import EVERYTHING
+from kuntur.spool.merging import labelled
 from kuntur.spool.scanning import Found, Scanner, at_most, naming_the_file
 from kuntur.spool.tree import Entry, Tree, decode, encode, moved, parents, safe_path
 
+_DISPLACED = "other"
+"""The label of a named output whose place a later one has taken."""
 _BYTECODE = "__pycache__"
 """Python's cache differs from task to task and is of no use elsewhere, so it comes back only if named."""
 
@@ -87,7 +90,9 @@ class _Collector:
     def collect(self) -> Collected:
         entries: list[Entry] = []
         files: dict[str, Path] = {}
-        # Of two files for one path, the later is kept, and that should be the one that was named.
+        named: dict[str, Entry] = {}
+        displaced: list[tuple[Entry, Path]] = []
+        # Of two files for one path, the later gets the path, and that should be the one that was named.
         for output in sorted(self._outputs, key=lambda each: each.path != EVERYTHING):
             for found, entry in self._changed(output) if output.path == EVERYTHING else self._all(output):
                 if entry.folder and output.to == EVERYTHING and found.path == output.path:
@@ -96,7 +101,15 @@ class _Collector:
                 is_renamed = PurePosixPath(path).name != PurePosixPath(found.path).name
                 before = self._before(path if is_renamed else found.path)
                 entries.append(replace(entry, path=path, replaces=before.digest))
+                if output.path != EVERYTHING and not entry.folder:
+                    if path in named and named[path].digest != entry.digest:
+                        displaced.append((named[path], files[path]))
+                    named[path] = entries[-1]
                 files[path] = found.file
+        for entry, file in displaced:
+            path = next(each for each in labelled(entry.path, _DISPLACED) if each not in files)
+            entries.append(replace(entry, path=path, replaces=None))
+            files[path] = file
         deleted = [path for each in self._outputs if each.mirror for path in self._deleted(each)]
         return Collected(Tree(entries, deleted), files, list(dict.fromkeys(self._scanner.left_out)))
 
