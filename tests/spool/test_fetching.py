@@ -135,3 +135,21 @@ def test_a_name_that_was_used_again_means_the_latest_job(desk):
     assert desk.fetched("j") == {}
     with pytest.raises(ApiError, match="no Job or Workflow 'other'"):
         desk.fetched("other")
+
+
+def test_a_resumed_step_replaces_what_was_fetched_from_its_earlier_runs(desk):
+    flow, folder = desk.workflow("w"), desk.folder()
+    desk.task(desk.step_job(flow, "fit")).run({"out": "half", "edited": "half"}, "failed")
+    desk.task(desk.step_job(flow, "final")).run({"report": "bad"})
+    desk.cluster.patch(
+        desk.url("workflows", "w/status"), {"status": {"steps": [{"name": "fit", "phase": "Failed"}]}}
+    )
+    desk.fetch("w", folder)
+    assert contents(folder) == {"out": "half", "edited": "half", "report": "bad"}
+    write(folder, {"edited": "mine"})
+    again = desk.step_job(flow, "fit", run=1)
+    desk.task(again).run({"out": "less"}, "failed")
+    desk.task(again, attempt=1).run({"out": "whole", "edited": "whole"})
+    desk.task(desk.step_job(flow, "final", run=1)).run({"report": "good"})
+    assert len(desk.fetch("w", folder).remarks) == 1
+    assert contents(folder) == {"out": "whole", "report": "good", "edited": "mine", "edited.w": "whole"}

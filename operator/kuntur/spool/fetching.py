@@ -192,7 +192,9 @@ class _Destination:
         status = target.lstat()
         if not stat.S_ISREG(status.st_mode) or self._is_doubtful(output):
             return False
-        if output.earlier and self._content(target, status.st_size) in output.earlier:
+        versions = [each for each in (output.earlier, output.result.superseded) if each]
+        digest = self._content(target, status.st_size) if versions else None
+        if any(digest in each for each in versions):
             return True
         # Moving a file keeps its time of modification, but not its time of change.
         return not output.from_outside and max(status.st_mtime, status.st_ctime) < self._submitted

@@ -21,6 +21,8 @@ class Result:
     index: int
     tree: Tree
     failed: bool = False
+    superseded: frozenset[str] = frozenset()
+    """The digests of the files that the task returned before its step was retried or resumed."""
 
     @property
     def shelf(self) -> str:

@@ -20,7 +20,14 @@ class Standing(NamedTuple):
 def of_tasks(lines: Iterable[Any]) -> Standing:
     """Read one line for each task."""
     results = [
-        Result(each["step"], each["index"], Tree.checked(each["files"]), each["failed"]) for each in lines
+        Result(
+            each["step"],
+            each["index"],
+            Tree.checked(each["files"]),
+            each["failed"],
+            frozenset(each.get("superseded", ())),
+        )
+        for each in lines
     ]
     return Standing(list(merge(results)), len(results), sum(each.failed for each in results if each.tree))
 

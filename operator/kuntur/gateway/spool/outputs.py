@@ -25,7 +25,7 @@ from kuntur.gateway.spool.objects import Objects, Stored, in_order, weight
 from kuntur.gateway.spool.owners import Owner, Owners
 from kuntur.spool.layers import Writer
 from kuntur.spool.merging import NO_STEP, Result
-from kuntur.spool.tree import Outcome, Tree, decode, digest_of, encode
+from kuntur.spool.tree import MOST_FILES, Outcome, Tree, decode, digest_of, encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,8 @@ class _Record:
     size: int
     laid: list[str]
     """The pieces that this attempt and earlier ones have laid over the Workflow's folder."""
+    superseded: list[str]
+    """The digests of the files that the task returned in the step's earlier Jobs, newest first."""
 
 
 def shelf_of(attempt: Attempt) -> str:
@@ -98,7 +100,7 @@ class Outputs:
             laid = {piece for each in records.values() for piece in each.laid}.union(
                 pieces if is_layer else ()
             )
-            noted = {"order": order, "laid": sorted(laid)}
+            noted = {"order": order, "laid": sorted(laid), "superseded": _superseded(records, order)}
             content = await asyncio.to_thread(lambda: encode({**noted, "files": tree.plain()}))
             await self._objects.flush(namespace, (each.key for each in shelf if each.name in pieces))
             if outcome == "succeeded" and (shape := _shape_key(attempt)):
@@ -153,7 +155,9 @@ class Outputs:
     async def results(self, owner: Owner, listed: Iterable[Listed]) -> AsyncIterator[Result]:
         async def read(each: Listed) -> Result | None:
             record = await self._read(owner.namespace, each.stored.key)
-            return Result(each.step, each.index, record.tree, each.failed) if record else None
+            if not record:
+                return None
+            return Result(each.step, each.index, record.tree, each.failed, frozenset(record.superseded))
 
         async for result in in_order(read, listed):
             if result:
@@ -199,6 +203,14 @@ def _outdates(attempt: Attempt, outcome: Outcome, earlier: Outcome) -> bool:
     return outcome == "succeeded"
 
 
+def _superseded(records: Mapping[Outcome, _Record], order: list[int]) -> list[str]:
+    """What a user may have fetched from the task's earlier Jobs. An attempt that is retried is not shown."""
+    ended = (each for outcome, each in records.items() if outcome != "saved" and each.order[:2] != order[:2])
+    digests = [entry.digest for each in ended for entry in each.tree if not entry.folder]
+    digests += (digest for each in records.values() for digest in each.superseded)
+    return [*dict.fromkeys(digests)][:MOST_FILES]
+
+
 def _let_down(
     tasks: Mapping[tuple[str, int], Listed], shapes: Mapping[str, tuple[int, bool]]
 ) -> list[tuple[str, int]]:
@@ -225,7 +237,8 @@ def _shape_key(attempt: Attempt) -> str | None:
 
 def _parse(content: bytes) -> _Record:
     plain = decode(content)
-    return _Record(plain["order"], Tree.checked(plain["files"]), len(content), plain.get("laid", []))
+    tree = Tree.checked(plain["files"])
+    return _Record(plain["order"], tree, len(content), plain.get("laid", []), plain.get("superseded", []))
 
 
 def _mark(folder: str, step: str) -> str:

@@ -89,7 +89,7 @@ async def _list_outputs(request: web.Request) -> web.StreamResponse:
         async for each in outputs.results(subject.owner, listed):
             tree = each.tree if subject.step or each.step == NO_STEP else shared_part(each.tree)
             line = {"step": each.step, "index": each.index, "failed": each.failed, "files": tree.plain()}
-            yield encode(line) + b"\n"
+            yield encode({**line, "superseded": sorted(each.superseded)}) + b"\n"
 
     return await send(request, lines())
 
