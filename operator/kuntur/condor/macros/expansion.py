@@ -3,11 +3,13 @@
 import re
 from functools import lru_cache
 from random import Random
+from string import digits
 from typing import NamedTuple
 
+from kuntur.api.fields.suggestions import nearest
 from kuntur.condor.macros import functions
 from kuntur.condor.macros.formulas import known
-from kuntur.condor.sources.causes import Refusal
+from kuntur.condor.sources.causes import MOST_CAUSES, Refusal
 from kuntur.condor.sources.files import Line, is_text
 from kuntur.condor.sources.reading import Reading
 
@@ -23,6 +25,7 @@ _TOO_LONG = f"the value grows past {MOST_CHARACTERS // 1024} KiB"
 _SHORT = 200  # a longer text is counted as work even if it has no macro
 _REFERENCE_WORK = 25
 _CALL_WORK = 150
+_ALIKE = 0.8
 
 
 class _Reference(NamedTuple):
@@ -91,6 +94,8 @@ class Macros:
             for part in _parse(text):
                 if isinstance(part, _Reference):
                     piece = self.value(part.name) or (part.default and self.expand(part.default, place))
+                    if not piece and part.written not in self._reading.empty_references:
+                        self._check_spelling(part, place)
                 else:
                     piece = part if isinstance(part, str) else self._call(part, place)
                 pieces.append(piece)
@@ -100,6 +105,20 @@ class Macros:
             self._depth -= 1
             self._reading.causes.spend(place, length + _REFERENCE_WORK * (len(pieces) // 2))
         return "".join(pieces)
+
+    def _check_spelling(self, reference: _Reference, place: str) -> None:
+        """Files leave macros undefined on purpose, such as the last of a numbered series."""
+        seen, names = self._reading.empty_references, (self._row, self._table, self._given)
+        if len(seen) >= MOST_CAUSES:
+            return
+        seen.add(reference.written)
+        if ":" in reference.written or any(reference.name in each for each in names):
+            return
+        stem = reference.name.rstrip(digits)
+        others = (name for each in names for name in each if name.rstrip(digits) != stem)
+        if near := nearest(reference.name, (each for each in others if each not in self._open), _ALIKE):
+            cause = f"{reference.written} is not defined, so it is empty; did you mean $({near})?"
+            self._reading.causes.warn(place, cause)
 
     def _call(self, call: _Call, place: str) -> str:
         body = self.expand(call.body, place)

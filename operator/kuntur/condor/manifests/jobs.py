@@ -22,7 +22,7 @@ def build_jobs(reading: Reading, store: Store) -> list[Manifest]:
     tasks = Tasks(reading, descriptions)
     submission = Submission(descriptions.of(reading.path, reading.start), before=_assignments(reading))
     arrays = group_arrays(tasks.of(submission))
-    tasks.check_unknown_keywords()
+    tasks.check_keywords()
     check_failure_limits(reading, arrays)
     if len(arrays) > MOST_JOBS:
         cause = f"the tasks differ so much that they make more than {MOST_JOBS:,} Jobs; split the file"

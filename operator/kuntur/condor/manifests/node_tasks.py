@@ -38,7 +38,7 @@ class NodeTasks:
                 with late.watching(node):
                     self._read_retries(node)
             tasks.cluster = max(tasks.cluster, *(node.cluster + 1 for node in nodes), 0)
-        tasks.check_unknown_keywords()
+        tasks.check_keywords()
 
     def _read(self, node: Node, retry: int) -> list[list[Span]]:
         assert node.description is not None

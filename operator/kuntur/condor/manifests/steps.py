@@ -90,7 +90,7 @@ class Steps:
             label = f"kubectl get configmap -l {NODES_LABEL}={store.name()} -o yaml"
             self._reading.causes.warn(
                 self._reading.start,
-                f"similar nodes are folded into arrays; `{label}` lists each node's step and index",
+                f"similar nodes are merged into arrays; `{label}` lists each node's step and index",
             )
         owner = take_owner(
             self._reading, [step.spans[0].shape for step in self._with_tasks()], templates.values()

@@ -21,6 +21,8 @@ class Reading:
         self.start_at(10**7 + secrets.randbelow(9 * 10**7) if options.cluster is None else options.cluster)
         self.mentioned: dict[str, str] = {}
         """The place of each word that may name a macro. An unmentioned macro may be a misspelt keyword."""
+        self.empty_references: set[str] = set()
+        """The references to macros that gave no text, and whose spelling has been checked."""
         self.spellings: dict[str, str] = {}
         """How each +Attribute was written, by its name in lower case."""
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +72,26 @@ def read_rows(reading: Reading, queue: Queue, text: str, folder: Path) -> Rows:
         for pattern, _ in lines:
             reading.files.note_list(folder / pattern)
         lines = _matching(lines, only[1][0].lower() if only else "a", folder)
-    return Rows(repeats, tuple(names) or ("item",), lines, _sliced(range(len(lines)), cut, place))
+    rows = Rows(repeats, tuple(names) or ("item",), lines, _sliced(range(len(lines)), cut, place))
+    if kind == "from" and len(names) > 1 and rows.chosen:
+        for line, cause in _spreadsheet_marks(names, [lines[each] for each in rows.chosen]):
+            reading.causes.warn(line.place, f"queue: {cause}")
+    return rows
+
+
+def _spreadsheet_marks(names: list[str], lines: list[Line]) -> Iterator[tuple[Line, str]]:
+    """Find where a table was saved in a way that HTCondor reads differently from a spreadsheet."""
+    first = lines[0]
+    if _WORD.findall(first.text.lower()) == names:
+        yield first, "this row looks like a header, but it becomes a task; write `from [1:]` to skip it"
+    if re.match("[^,]*[;|]", first.text.split()[0]) and len(re.split("[;|]", first.text)) == len(names):
+        yield first, "only commas and spaces separate values, so this row is not split at its ; or |"
+    if first.text.startswith('"') and '","' in first.text:
+        yield first, "the quotes are part of this row's values; save the list without them"
+    if len(values := _SEPARATOR.split(first.text)) > len(names) and not values[-1]:
+        yield first, f"the comma at the end of this row is part of $({names[-1]}); delete it"
+    if blank := next((each for each in lines if not each.text.strip(",; \t")), None):
+        yield blank, "this row has only separators, but it becomes a task; delete it"
 
 
 def _repeats(text: str, place: str) -> int:

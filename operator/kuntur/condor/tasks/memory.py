@@ -8,6 +8,7 @@ from typing import Any
 from kuntur.api.pods.growth import LARGEST_FACTOR, SMALLEST_FACTOR, GrowMemory, format_memory, parse_memory
 from kuntur.classad import Ad
 from kuntur.condor.macros.values import mebibytes
+from kuntur.condor.sources.causes import shown
 from kuntur.condor.tasks.job_policy import MEMORY_HOLD
 from kuntur.condor.tasks.settings import Settings
 
@@ -24,6 +25,8 @@ def reads_use(text: str) -> bool:
 
 def split_sizes(text: str) -> list[str]:
     """Split a list of sizes. The last may be an expression, which can have commas of its own."""
+    if re.match(r"\s*(?:[0-9]{1,2},[0-9]|[0-9]{3},0)", text):
+        raise ValueError(f"a comma separates sizes, so {shown(text)} is a list; write it like 1.5GB or 4096")
     listed = re.match(r"(?:\s*[0-9.]+\s*[A-Za-z]{0,3}\s*,)*", text)
     assert listed is not None
     return [each.strip() for each in (*listed[0].split(",")[:-1], text[listed.end() :])]
@@ -49,7 +52,7 @@ def read_growth(settings: Settings, ad: Ad, first: int) -> dict[str, Any] | None
 def _later_sizes(settings: Settings, ad: Ad, first: int) -> tuple[str, list[int]]:
     """Return the keyword that decides the later requests, and those requests in MiB."""
     values, request = settings.values, settings.values["request_memory"]
-    if later := split_sizes(request)[1:]:
+    if later := settings.read("request_memory", split_sizes, list[str]())[1:]:
         return "request_memory", settings.read("request_memory", lambda _: _listed(later, ad, first), [])
     if reads_use(request):
         return "request_memory", settings.read("request_memory", lambda text: _repeated(text, ad, first), [])

@@ -227,6 +227,9 @@ class _Reader:
 
     def _list_outputs(self, remaps: dict[str, str], flags: tuple[str, ...], text: str) -> None:
         for name in names_in(text):
+            if "*" in name:
+                mend = "name each file or a folder, or leave this line out to get every new file"
+                raise ValueError(f"{shown(name)} is a pattern, which is not expanded; {mend}")
             if (to := returns_as(self._settings, name, remaps)) not in NO_FILE:
                 self._outputs.append(Moved(_in_scratch(name), self._stored(to), flags))
 

@@ -21,6 +21,7 @@ from kuntur.condor.syntax.statements import Assignment
 from kuntur.condor.tasks.cargo import note_cargo
 from kuntur.condor.tasks.keywords import KEYWORDS, REFUSED, WARNED, Layout, layout_of
 from kuntur.condor.tasks.launches import Launch, read_launch
+from kuntur.condor.tasks.oversights import warn_of_oversights
 from kuntur.condor.tasks.parallel import is_parallel, machine_count
 from kuntur.condor.tasks.programs import Programs
 from kuntur.condor.tasks.settings import Settings
@@ -82,9 +83,11 @@ class Tasks:
         self._forms: dict[Hashable, Hashable] = {}
         self._folders: dict[str, Path] = {}
         self._unknown: dict[str, str] = {}
+        self._submitted: set[Description] = set()
 
     def of(self, submission: Submission) -> list[Span]:
         causes, spans = self._reading.causes, list[Span]()
+        self._submitted.add(submission.description)
         first = size = 0
         executable = last = None
         for last in self._batches(submission):
@@ -124,7 +127,9 @@ class Tasks:
             )
         return spans
 
-    def check_unknown_keywords(self) -> None:
+    def check_keywords(self) -> None:
+        for each in self._descriptions:
+            warn_of_oversights(self._reading.causes, each, is_included=each not in self._submitted)
         unused = [each for each in self._unknown if each not in self._reading.mentioned]
         for name in unused:
             if meant := safeguard_meant_by(name):
