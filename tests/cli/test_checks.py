@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from kuntur.client.submit.checking import problems_in
 from kuntur.kube.client import path
 from tests.controller.site import FOREVER
 from tests.gateway.process import running_gateway
@@ -161,3 +162,42 @@ def test_a_missing_claim_or_secret_earns_a_warning(site, kuntur):
         f"no PersistentVolumeClaim scrach in namespace {site.namespace}; did you mean scratch?"
     )
     assert "volumes[2].secret.secretName: there is no Secret keys" in secret
+
+
+@pytest.mark.parametrize(
+    ("output", "fix"),
+    [
+        ({"path": "o-$(SAMPEL)"}, "path: no task has the variable SAMPEL; did you mean $(SAMPLE)?"),
+        ({"path": "o-$KUNTUR_INDEX.txt"}, "$KUNTUR_INDEX is not replaced; write $(KUNTUR_INDEX)"),
+        ({"path": "o", "to": "${SAMPLE}/o"}, "to: no shell reads this path, so ${SAMPLE} is not replaced"),
+    ],
+)
+def test_an_output_whose_variable_would_not_be_replaced_is_refused(output, fix):
+    (problem,) = problems_in(work("fit", items=[{"SAMPLE": "a"}], outputs=[output]))
+    assert fix in problem
+
+
+def test_an_output_may_have_a_dollar_sign_or_a_variable_that_is_set_elsewhere():
+    outputs = [{"path": "$$SAMPLE-$5-$(SAMPLE)-$(KUNTUR_ATTEMPT)-$(KUNTUR_GANG_RANK)"}]
+    assert [*problems_in(work("fit", items=[{"SAMPLE": "a"}], outputs=outputs))] == []
+    listed = work("fit", itemsFrom=[{"name": "rows"}], outputs=[{"path": "$(KUNTUR_INDEX2)"}])
+    assert [*problems_in(listed)] == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "fix"),
+    [("job", "did you mean Job?"), ("WorkFlow", "did you mean Workflow?"), ("JobSet", "apply for a JobSet")],
+)
+def test_a_misspelt_kind_is_not_sent_to_kubectl(kind, fix):
+    (problem,) = problems_in({**work("fit"), "kind": kind})
+    assert problem.endswith(fix)
+
+
+def test_a_date_without_a_time_gets_advice_that_works():
+    (problem,) = problems_in(work("fit", notBefore="2027-03-02"))
+    assert [*problems_in(work("fit", notBefore=problem.split()[-1]))] == []
+
+
+def test_a_value_of_the_wrong_type_is_one_mistake(kuntur):
+    (line,) = submit(kuntur, work("fit", count=True), code=1).err.splitlines()
+    assert "spec.count" in line

@@ -176,6 +176,9 @@ def test_a_file_that_an_item_names_gets_a_warning_unless_it_is_sent():
         (("--grid", "RATE=1", "--", "fit", "--rate={rate}"), "is written {RATE}"),
         (("--grid", "K=1", "--", "sh", "-c", "echo {K} ${k} {other} {}"), None),
         (("--", "/opt/my tools/fit"), None),
+        (("--count", "2", "--output", "o-$KUNTUR_INDEX", "--", "fit"), "stays as it is; write {}"),
+        (("--grid", "K=1", "--output", "o-${K}", "--", "fit"), "$K stays as it is; write {K}"),
+        (("--grid", "K=1", "--output", "$5-{K}", "--", "fit"), None),
     ],
 )
 def test_a_command_that_is_probably_mistyped_gets_a_warning(arguments, warning):

@@ -35,7 +35,8 @@ def parse_time(text: str) -> float:
     except ValueError:
         raise ValueError(f"{text[:40]!r} is not a time; write it like 2026-03-02T09:00:00Z") from None
     if instant.tzinfo is None:
-        raise ValueError(f"{text} has no time zone; add Z or an offset such as +01:00")
+        example = "" if ":" in text else f" after a time of day, as in {instant.isoformat()}Z"
+        raise ValueError(f"{text} has no time zone; add Z or an offset such as +01:00{example}")
     return instant.timestamp()
 
 

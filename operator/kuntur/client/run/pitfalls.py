@@ -9,12 +9,14 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from kuntur.api.names import INDEX_VARIABLE
 from kuntur.client.run.options import Run
 from kuntur.client.run.sweeps import ITEM, Sweep, below
 
 
 def pitfalls(run: Run, sweep: Sweep) -> Iterator[str]:
     yield from _unsent_files(run, sweep)
+    yield from _variables_in_outputs(run, sweep)
     line = run.command[0] if len(run.command) == 1 else ""
     if " " in line and not (os.path.isabs(line) or os.path.isfile(line)):
         yield f"the whole command is taken as a program's name; for a shell, write sh -c {shlex.quote(line)}"
@@ -24,6 +26,13 @@ def pitfalls(run: Run, sweep: Sweep) -> Iterator[str]:
     for name in dict.fromkeys(re.findall(r"(?<![{$])\{(\w+)\}", " ".join(run.command))):
         if name not in run.grid and name.lower() in meant:
             yield f"{{{name}}} stays as it is; the grid's variable is written {{{meant[name.lower()]}}}"
+
+
+def _variables_in_outputs(run: Run, sweep: Sweep) -> Iterator[str]:
+    for name in dict.fromkeys(re.findall(r"\$[({]?(\w+)", " ".join(run.outputs))):
+        if name in sweep.variables or (name == INDEX_VARIABLE and run.count):
+            placeholder = f"{{{name}}}" if name in run.grid else "{}"
+            yield f"--output: no shell reads the path, so ${name} stays as it is; write {placeholder}"
 
 
 def _unsent_files(run: Run, sweep: Sweep) -> Iterator[str]:

@@ -107,7 +107,9 @@ async def _try_pod(cluster: Cluster, draft: Draft, field: str, template: Object)
 
 
 async def _causes(cluster: Cluster, draft: Draft, error: ApiError, prefix: str = "") -> list[str]:
-    causes = [f"{prefix}{each['field']}: {each['message']}" for each in error.causes if each.get("field")]
+    # The field <nil> only says that the other causes kept some rules from being checked.
+    named = [each for each in error.causes if each.get("field") not in (None, "", "<nil>")]
+    causes = [f"{prefix}{each['field']}: {each['message']}" for each in named]
     causes += [prefix + cause for cause in await unknown_fields(cluster, error)]
     return [draft.blame(cause) for cause in causes] or [draft.blame(str(error), prefix)]
 
