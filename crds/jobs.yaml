@@ -260,7 +260,8 @@ spec:
                       minLength: 1
                       type: string
                       description: Where to put the file or folder, relative to the
-                        task's working folder. Defaults to `path`.
+                        task's working folder. With a final slash, a file keeps its
+                        name and goes into that folder. Defaults to `path`.
                     spooled:
                       maxLength: 64
                       pattern: ^[0-9a-f]{64}$
@@ -324,8 +325,9 @@ spec:
                       type: string
                       description: The path under which the file or folder is stored.
                         `$(NAME)` works here too. With a single dot, a file keeps
-                        only its name, and a folder gives only its contents. Defaults
-                        to `path`.
+                        only its name, and a folder gives only its contents. With
+                        a final slash, a file keeps its name and goes into that folder.
+                        Defaults to `path`.
                     optional:
                       description: If true, the task may succeed without having written
                         the file or folder. Defaults to false.

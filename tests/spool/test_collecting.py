@@ -70,3 +70,12 @@ def test_two_named_outputs_with_one_place_are_both_kept(tmp_path):
         "out/fit.other.csv": "1",
         "out/same": "s",
     }
+
+
+def test_a_final_slash_puts_a_file_into_the_folder_and_changes_nothing_for_a_folder(tmp_path):
+    folder, ledger = write(tmp_path / "work", {"a/fit.csv": "1", "b/x": "2", "log": "3"}), tmp_path / "ledger"
+    (folder / "empty").mkdir()
+    write_ledger(ledger, folder, [], {})
+    outputs = [Wanted("a/fit.csv", "res/"), Wanted("b", "res/"), Wanted("empty", "void/"), Wanted("log/")]
+    found = collect(folder, outputs, ledger, failed=False)
+    assert {each.path for each in found.tree} == {"res/fit.csv", "res/x", "void", "log"}

@@ -98,6 +98,7 @@ def test_an_object_is_read_with_the_tasks_own_credentials(get, tmp_path_factory,
         ("osdf://name", ".", "name"),
         ("s3://bucket/50%25#1", None, "50%25#1"),
         ("https://example.org/", "in/index", "in/index"),
+        ("https://example.org/a/b.txt", "in/", "in/b.txt"),
     ],
 )
 def test_the_file_is_named_after_the_url(url, to, path):

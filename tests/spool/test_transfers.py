@@ -138,3 +138,6 @@ def test_a_step_takes_the_outputs_of_all_the_jobs_of_an_earlier_step(desk):
     reduce.end()
     assert desk.fetched("w") == mapped | {"total": "3", "a": "improved"}
     assert desk.task(desk.job("later", {"job": "reduce-0", "path": "total", "to": "t"})).start() == {"t": "3"}
+    assert desk.task(desk.job("last", {"job": "reduce-0", "path": "total", "to": "t/"})).start() == {
+        "t/total": "3"
+    }

@@ -28,7 +28,8 @@ class Input(Model):
     """The file or folder to take from the source. `$(NAME)` stands for the task's variable of that name, so
     each task can get a file of its own. Defaults to all of the source's files."""
     to: RelativePath | None = None
-    """Where to put the file or folder, relative to the task's working folder. Defaults to `path`."""
+    """Where to put the file or folder, relative to the task's working folder. With a final slash, a file
+    keeps its name and goes into that folder. Defaults to `path`."""
     spooled: Digest | None = None
     """Takes the files from an upload with this digest. For an input that has no source, `kuntur submit`
     uploads `path` from your computer and fills this field in."""
@@ -62,7 +63,8 @@ class Output(Model):
     names."""
     to: RelativePath | None = None
     """The path under which the file or folder is stored. `$(NAME)` works here too. With a single dot, a file
-    keeps only its name, and a folder gives only its contents. Defaults to `path`."""
+    keeps only its name, and a folder gives only its contents. With a final slash, a file keeps its name and
+    goes into that folder. Defaults to `path`."""
     optional: bool = False
     """If true, the task may succeed without having written the file or folder. Defaults to false."""
     on_success: bool = False
@@ -133,7 +135,7 @@ def _url_problems(given: Input) -> Iterator[str]:
         yield "path: a url names one file; use `to` to say where it goes"
     if given.url and "$(" not in given.url:
         try:
-            (split_url if given.to else file_name_in)(given.url)
+            (split_url if given.to and not given.to.endswith("/") else file_name_in)(given.url)
         except ValueError as error:
             yield f"url: {error}"
 

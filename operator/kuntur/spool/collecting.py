@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kuntur.api.notations.paths import EVERYTHING
 from kuntur.spool.merging import labelled
 from kuntur.spool.scanning import Found, Scanner, at_most, naming_the_file
-from kuntur.spool.tree import Entry, Tree, decode, encode, moved, parents, safe_path
+from kuntur.spool.tree import Entry, Tree, decode, encode, moved, parents, safe_destination, safe_path
 
 _DISPLACED = "other"
 """The label of a named output whose place a later one has taken."""
@@ -32,11 +32,12 @@ class Wanted(NamedTuple):
     on_success: bool = False
 
     def checked(self) -> "Wanted":
-        return self._replace(path=safe_path(self.path), to=safe_path(self.to or self.path))
+        path = safe_path(self.path)
+        return self._replace(path=path, to=safe_destination(self.to or path))
 
-    def place_for(self, path: str) -> str:
+    def place_for(self, path: str, *, folder: bool = False) -> str:
         """Where a file that this output covers is stored."""
-        return moved(path, self.path, self.to or self.path)
+        return moved(path, self.path, self.to or self.path, folder=folder)
 
 
 class _Received(NamedTuple):
@@ -97,7 +98,7 @@ class _Collector:
             for found, entry in self._changed(output) if output.path == EVERYTHING else self._all(output):
                 if entry.folder and output.to == EVERYTHING and found.path == output.path:
                     continue  # an empty folder has no contents
-                path = output.place_for(found.path)
+                path = output.place_for(found.path, folder=entry.folder)
                 is_renamed = PurePosixPath(path).name != PurePosixPath(found.path).name
                 before = self._before(path if is_renamed else found.path)
                 entries.append(replace(entry, path=path, replaces=before.digest))

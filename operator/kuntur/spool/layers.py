@@ -7,11 +7,11 @@ at any moment, and another thread can read it while layers are added.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from kuntur.api.notations.paths import EVERYTHING
-from kuntur.spool.tree import Entry, Tree, moved, parents
+from kuntur.spool.tree import Entry, Tree, parents
 
 
 class Writer(NamedTuple):
@@ -85,7 +85,7 @@ class Layers:
                 found.append((version.entry, version.writer))
         if found[1:]:  # a folder that a task left empty may have files from the upload
             found = [(entry, writer) for entry, writer in found if entry.path != path]
-        return [(replace(entry, path=moved(entry.path, path, to)), writer) for entry, writer in found]
+        return [(entry.moved(path, to), writer) for entry, writer in found]
 
     def _hides(self, path: str, moment: int) -> bool:
         """Whether tasks have replaced or deleted what the upload has at this path."""

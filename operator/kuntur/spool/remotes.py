@@ -20,7 +20,7 @@ from kuntur.api.notations.urls import file_name_in, resolve_url, shown_url, spli
 from kuntur.backoff import backoff
 from kuntur.kube.gateway import SILENT_SECONDS
 from kuntur.spool.scanning import naming_the_file
-from kuntur.spool.tree import PIECE_BYTES, SpoolError, decode, safe_path
+from kuntur.spool.tree import PIECE_BYTES, SpoolError, decode, moved, safe_destination, safe_path
 
 SETTINGS_VARIABLE = "KUNTUR_URLS"
 """The variable in which the operator gives the container a `Reach`, as JSON."""
@@ -47,8 +47,11 @@ class Remote(NamedTuple):
     def path(self) -> str:
         """Where the file goes in the working folder."""
         try:
-            to = safe_path(self.to or EVERYTHING)
-            return safe_path(file_name_in(self.url)) if to == EVERYTHING else to
+            to = safe_destination(self.to or EVERYTHING)
+            if to != EVERYTHING and not to.endswith("/"):
+                return to
+            name = safe_path(file_name_in(self.url))
+            return moved(name, name, to)
         except ValueError as error:
             raise SpoolError(str(error)) from None
 

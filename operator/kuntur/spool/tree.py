@@ -46,15 +46,23 @@ def safe_path(written: str) -> str:
     return "/".join(parts) or EVERYTHING
 
 
+def safe_destination(written: str) -> str:
+    """Like `safe_path`, but keep a slash at the end, which puts a file into the folder of that name."""
+    path = safe_path(written)
+    return f"{path}/" if written.endswith("/") and path != EVERYTHING else path
+
+
 def joined(folder: str, name: str) -> str:
     return "/".join(part for part in (folder, name) if part != EVERYTHING) or EVERYTHING
 
 
-def moved(path: str, source: str, to: str) -> str:
+def moved(path: str, source: str, to: str, *, folder: bool = False) -> str:
     """Where a path ends up when `source`, which is that path or a folder above it, is moved to `to`."""
+    place = to.removesuffix("/")
     if path == source:
-        return path.rpartition("/")[2] if to == EVERYTHING else to
-    return joined(to, path if source == EVERYTHING else path[len(source) + 1 :])
+        keeps_its_name = to == EVERYTHING or (to != place and not folder)
+        return joined(place, path.rpartition("/")[2]) if keeps_its_name else place
+    return joined(place, path if source == EVERYTHING else path[len(source) + 1 :])
 
 
 def parents(path: str) -> Iterator[str]:
@@ -78,6 +86,9 @@ class Entry:
     @property
     def digest(self) -> str:
         return digest_of("".join(self.pieces).encode())
+
+    def moved(self, source: str, to: str) -> Entry:
+        return replace(self, path=moved(self.path, source, to, folder=self.folder))
 
     def sized_pieces(self) -> Iterator[tuple[str, int]]:
         for number, piece in enumerate(self.pieces):
@@ -142,7 +153,7 @@ class Tree:
 
     def select(self, path: str, to: str) -> list[Entry]:
         """What is under `path`, moved to `to`."""
-        return [replace(entry, path=moved(entry.path, path, to)) for entry in self.under(path)]
+        return [entry.moved(path, to) for entry in self.under(path)]
 
     def plain(self) -> dict[str, Any]:
         deleted = {"deleted": self.deleted} if self.deleted else {}

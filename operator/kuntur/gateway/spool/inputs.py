@@ -19,7 +19,7 @@ from kuntur.gateway.spool.uploads import PIECES, Uploads
 from kuntur.kube.client import Client, path
 from kuntur.spool.merging import merge
 from kuntur.spool.remotes import Remote
-from kuntur.spool.tree import MOST_FILES, Entry, Tree, safe_path
+from kuntur.spool.tree import MOST_FILES, Entry, Tree, safe_destination, safe_path
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ class Inputs:
             if each.url or (not (written := expand(each.path, attempt.variables)) and each.optional):
                 continue
             wanted = safe_path(written)
-            to = safe_path(expand(each.to, attempt.variables)) if each.to else wanted
+            to = safe_destination(expand(each.to, attempt.variables)) if each.to else wanted
             if each.folder:
                 chosen = await self._in_folder(attempt.work.place, wanted, to, moment)
             else:
