@@ -129,3 +129,10 @@ def test_a_source_has_a_job_that_is_nested_too_deeply_rejected(levels):
     offered = offers.read_reply(json.dumps(job("a", attributes=nested(levels))).encode())
     with pytest.raises(ValueError, match="it is nested more than"):
         offers.build_job(SOURCE, offered)
+
+
+def test_a_count_with_a_leading_zero_is_decimal_but_a_mode_is_octal():
+    text = JOB.replace("retries: *two", "retries: 010\n  concurrencyLimits: {matlab: 012}")
+    spec = read(text)["spec"]
+    assert (spec["retries"], spec["concurrencyLimits"]) == (10, {"matlab": 12})
+    assert spec["template"]["spec"]["volumes"][0]["configMap"]["items"][0]["mode"] == 0o644

@@ -69,13 +69,12 @@ def _read(written: object, field: str = "", *, in_pod: bool = False) -> Any:
 def _entry(written: object, field: str, in_pod: bool) -> Any:
     if field in _LISTS_OF_TEXT and _is_scalar(written):
         return _text(written)
-    value = _read(written, field, in_pod=in_pod)
-    return _number(value) if field in _NUMBERS else value
+    return _number(written) if field in _NUMBERS else _read(written, field, in_pod=in_pod)
 
 
 def _member(written: object, name: str, field: str, in_pod: bool) -> Any:
     if field in _NAMED_BY_USERS:
-        return _number(_read(written)) if field in _MAPS_OF_NUMBERS else _read(written)
+        return _number(written) if field in _MAPS_OF_NUMBERS else _read(written)
     if not _is_scalar(written):
         return _read(written, name, in_pod=in_pod or name == "template")
     # A pod's volumes have `items` too, which are not variables.
@@ -88,13 +87,15 @@ def _member(written: object, name: str, field: str, in_pod: bool) -> Any:
         return value
     if name in _BOOLEANS and isinstance(value, str):
         return {"true": True, "false": False}.get(value.lower(), value)
-    return _number(value) if name in _NUMBERS or (field, name) == ("gang", "size") else value
+    return _number(written) if name in _NUMBERS or (field, name) == ("gang", "size") else value
 
 
-def _number(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(r" *[-+]?[0-9]{1,18}(\.[0-9]{1,18})? *", value):
-        return float(value) if "." in value else int(value)
-    return value
+def _number(written: object) -> Any:
+    """Read digits as a decimal number, although YAML takes 010 for the octal number 8."""
+    text = written.text if isinstance(written, Unquoted) else written
+    if isinstance(text, str) and re.fullmatch(r" *[-+]?[0-9]{1,18}(\.[0-9]{1,18})? *", text):
+        return float(text) if "." in text else int(text)
+    return _read(written)
 
 
 def _is_scalar(written: object) -> bool:
