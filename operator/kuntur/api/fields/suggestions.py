@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 CLOSE = 0.7
 """The likeness, from 0 to 1, above which a name is probably a misspelling of another."""
+VERY_CLOSE = 0.8
+"""The same, where a name that is only similar may well be meant, as JobSet is beside Job."""
 
 
 def nearest(name: str, known: Iterable[str], likeness: float = 0.5) -> str | None:

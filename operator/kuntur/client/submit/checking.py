@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError
 
 from kuntur.api.fields.base import NAME_PATTERN, Excerpt, Model, Name, causes, salvage
-from kuntur.api.fields.suggestions import nearest
+from kuntur.api.fields.suggestions import VERY_CLOSE, nearest
 from kuntur.api.files import problems_outside_workflow
 from kuntur.api.job import JobSpec
 from kuntur.api.names import API_VERSION
@@ -17,8 +17,6 @@ from kuntur.client.submit.slips import slips_in
 from kuntur.kube import Object
 
 _VERSIONS = {"Job": API_VERSION, "Workflow": API_VERSION, "ConfigMap": "v1"}
-_MISSPELT = 0.8
-"""A likeness that other kinds, such as JobSet, do not reach."""
 # These values replace the faulty parts of a spec, so that the rest of it can still be checked.
 _TEMPLATE = {"spec": {"containers": [{"name": "main", "image": "main"}]}}
 _STEPS = [{"name": "main", "job": {"template": _TEMPLATE}}]
@@ -60,7 +58,7 @@ def problems_in(body: Object) -> Iterator[str]:
         yield "not a manifest: it needs apiVersion and kind"
         return
     if kind not in _VERSIONS:
-        near = nearest(kind, _VERSIONS, _MISSPELT)
+        near = nearest(kind, _VERSIONS, VERY_CLOSE)
         mend = f"did you mean {near}?" if near else f"use kubectl apply for a {kind}"
         yield f"kind: only Jobs, Workflows and ConfigMaps are submitted; {mend}"
         return

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from kuntur.api.fields.suggestions import CLOSE, nearest
-from kuntur.api.names import INDEX_VARIABLE
+from kuntur.api.fields.suggestions import CLOSE, VERY_CLOSE, nearest
+from kuntur.api.names import ATTEMPT_VARIABLE, INDEX_VARIABLE
 from kuntur.api.notations.quantities import parse_quantity
 
 _STANDARD = ("cpu", "memory", "ephemeral-storage")
@@ -14,7 +14,6 @@ _GPU = re.compile(r"(?:(nvidia|amd)(?:\.com)?[/.])?gpus?", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$(?:\$|\((?P<name>[^)]*)\)|\{(?P<braced>\w+)\}|(?P<bare>\w+))")
 _UNSEEN = ""
 """Stands for the variables that the manifest does not list: those of a gang, or of items from elsewhere."""
-_MISSPELT = 0.8
 _LEAST_BYTES = 2**20
 _MOST_GIBIBYTES = 128
 """A bare number below this was probably meant as gibibytes, and a larger one as mebibytes."""
@@ -22,7 +21,7 @@ _MOST_GIBIBYTES = 128
 
 def slips_in(spec: object) -> Iterator[str]:
     """The slips in the resources and outputs of a Job or Workflow, which may have other mistakes too."""
-    return _slips_in(spec, "spec", cache(lambda: {INDEX_VARIABLE, *_variables_in(spec)}))
+    return _slips_in(spec, "spec", cache(lambda: {INDEX_VARIABLE, ATTEMPT_VARIABLE, *_variables_in(spec)}))
 
 
 def _slips_in(value: object, field: str, variables: Callable[[], set[str]]) -> Iterator[str]:
@@ -69,7 +68,7 @@ def _in_variables(path: str, variables: Callable[[], set[str]]) -> str | None:
         name = found["name"]
         if not name or not variables().isdisjoint((name, _UNSEEN)):
             continue
-        if near := nearest(name, variables(), _MISSPELT):
+        if near := nearest(name, variables(), VERY_CLOSE):
             return f"no task has the variable {name}; did you mean $({near})?"
     return None
 

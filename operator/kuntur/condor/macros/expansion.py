@@ -6,7 +6,7 @@ from random import Random
 from string import digits
 from typing import NamedTuple
 
-from kuntur.api.fields.suggestions import nearest
+from kuntur.api.fields.suggestions import VERY_CLOSE, nearest
 from kuntur.condor.macros import functions
 from kuntur.condor.macros.formulas import known
 from kuntur.condor.sources.causes import MOST_CAUSES, Refusal
@@ -25,7 +25,6 @@ _TOO_LONG = f"the value grows past {MOST_CHARACTERS // 1024} KiB"
 _SHORT = 200  # a longer text is counted as work even if it has no macro
 _REFERENCE_WORK = 25
 _CALL_WORK = 150
-_ALIKE = 0.8
 
 
 class _Reference(NamedTuple):
@@ -116,7 +115,7 @@ class Macros:
             return
         stem = reference.name.rstrip(digits)
         others = (name for each in names for name in each if name.rstrip(digits) != stem)
-        if near := nearest(reference.name, (each for each in others if each not in self._open), _ALIKE):
+        if near := nearest(reference.name, (each for each in others if each not in self._open), VERY_CLOSE):
             cause = f"{reference.written} is not defined, so it is empty; did you mean $({near})?"
             self._reading.causes.warn(place, cause)
 
