@@ -1,12 +1,15 @@
 """How a finished pod that is not kept for its logs leaves the cluster."""
 
+import json
+
 import pytest
 
 from kuntur.api.names import FINALIZER
 from kuntur.kube.client import path
 from tests.cluster import eventually
-from tests.controller.site import url
+from tests.controller.site import FOREVER, url
 from tests.faults.proxy import proxied, refuse
+from tests.manifests import template
 
 pytestmark = pytest.mark.live
 
@@ -36,3 +39,20 @@ def test_a_pod_that_the_operator_may_not_delete_goes_when_someone_else_deletes_i
         eventually(lambda: not site.pods())
         assert site.status("brief")["succeeded"] == 1
         site.operator.stop()
+
+
+def test_another_controller_can_still_take_its_finalizer_off_by_server_side_apply(site):
+    site.add_nodes(1)
+    site.submit("brief", template(FOREVER), keepPods=KEEP_NONE)
+    (pod,) = site.await_running("brief", 1)
+
+    def apply(**metadata):
+        metadata |= {"name": pod["metadata"]["name"], "namespace": site.namespace}
+        body = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
+        site.cluster.kubectl("apply", "--server-side", "--field-manager=logs", "-f", "-", stdin=body)
+
+    apply(finalizers=["example.org/logs"])
+    site.finish(pod)
+    eventually(lambda: site.pods()[0]["metadata"]["finalizers"] == ["example.org/logs"])
+    apply()
+    assert not site.pods()

@@ -125,7 +125,7 @@ class PodWrites:
             if is_unwanted and not state.deleting:
                 await self._delete(task)
                 return
-            for_good = state.deleting and state.phase in TERMINAL_PHASES
+            for_good = state.deleting and state.phase in TERMINAL_PHASES and not state.has_other_finalizers
             await release_pod(self._runtime.client, task.url, uid, for_good=for_good)
             task.advance_cleanup(CleanupEvent.RELEASE)
         if task.cleanup.wants_deletion:

@@ -14,9 +14,13 @@ _OTHER_UID = re.compile(r"metadata\.uid: |UID in (the )?precondition")
 
 
 async def release_pod(client: Client, url: str, uid: str, *, for_good: bool = False) -> None:
-    """Remove our finalizer. `for_good` says that the pod has ended and been deleted, so it now vanishes."""
+    """Remove our finalizer. Pass `for_good` only if the pod will then vanish.
+
+    That clears the record of who set which field, which is costly to bring up to date. A controller that uses
+    server-side apply needs the record to remove its own finalizer.
+    """
     metadata: Object = {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}
-    if for_good:  # this clears the record of who set which field, which is costly to bring up to date
+    if for_good:
         metadata["managedFields"] = [{}]
     with unless_gone():
         await client.amend(url, {"metadata": metadata})

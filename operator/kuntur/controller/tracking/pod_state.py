@@ -96,6 +96,7 @@ class PodState:
     has_begun: bool
     """Whether any of its containers has started, be it only one that brings its inputs."""
     has_finalizer: bool
+    has_other_finalizers: bool
     deleting: bool
     told_to_stop: str | None
     """The reason in Kuntur's stop condition, if the pod has that condition."""
@@ -202,6 +203,7 @@ def read_state(pod: Object) -> PodState:
         has_other_gates=has_other_gates,
         has_begun=phase != "Pending" or any("waiting" not in each for each in containers.states if each),
         has_finalizer=has_finalizer(pod),
+        has_other_finalizers=any(each != names.FINALIZER for each in pod["metadata"].get("finalizers", ())),
         deleting=deleting,
         told_to_stop=told.get("reason"),
         notice={key: annotations[key] for key in NOTICE_KEYS if key in annotations},
