@@ -8,12 +8,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from kuntur.controller.jobs.status import _BATCH
 from kuntur.controller.tracking.status import url_of
 from kuntur.sandbox.control_plane import OPERATOR_NAMESPACE
 from tests import manifests
 from tests.cli.terminal import Terminal, read_until
 from tests.cluster import eventually
-from tests.faults.proxy import is_watch, proxied, refuse
+from tests.faults.proxy import is_watch, proxied, refuse, stall
 from tests.faults.test_failover import LEASE
 
 pytestmark = pytest.mark.live
@@ -111,6 +112,23 @@ def test_a_dead_watch_of_jobs_is_named_and_a_deletion_that_it_missed_is_found(si
         eventually(lambda: site.metric("kuntur_tasks", state="held") == 0)
         eventually(lambda: site.http("/healthz")[0] == 200)
         site.operator.stop()
+
+
+def test_after_a_restart_one_namespaces_backlog_of_statuses_delays_no_other(site):
+    crowded, other = sorted((site.namespace, site.add_namespace()))
+    site.operator.stop()
+    for number in range(_BATCH + 1):
+        site.submit(f"job-{number}", suspend=True, namespace=crowded)
+    site.submit("last", suspend=True, namespace=other)
+    with proxied(site.cluster) as proxy:
+        proxy.choose = lambda request: request.path.startswith(url_of("jobs", crowded)) and stall
+        try:
+            site.start_operator("--context", proxy.context)
+            site.await_status("last", other, reason="Suspended")
+        finally:
+            site.operator.kill()
+    site.start_operator()
+    eventually(lambda: all("status" in each for each in site.cluster.list(url_of("jobs", crowded))))
 
 
 @contextmanager

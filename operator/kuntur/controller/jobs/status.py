@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from kuntur import clock
@@ -32,6 +33,7 @@ from kuntur.translation.progress import read_tasks, write_tasks
 from kuntur.translation.storage import write_reach
 
 _BATCH = 200
+"""How many Jobs are reported at a time after a restart. The namespaces share this number."""
 
 
 def build_status(record: JobRecord, pool: Pool) -> Object:
@@ -132,28 +134,38 @@ class JobStatuses(StatusStore[JobRecord]):
         self._admission = admission
         self._saved = saved
         self._stored = stored
-        self._unreviewed: dict[JobRecord, None] = {}
+        self._unreviewed: dict[Lane, dict[JobRecord, None]] = {}
         """The Jobs that were found at start-up, and whose turn to be reported has yet to come."""
 
     def report_all(self, records: Iterable[JobRecord]) -> None:
-        """Report Jobs a batch at a time. Few need a write, and those few should not queue behind the rest."""
-        self._unreviewed = dict.fromkeys(records)
-        for record in [each for each in self._unreviewed if each.pods]:
-            self.report(record)
-        self._runtime.work_queue.submit(Lane("status"), self, self._report_batch)
+        """Report Jobs a batch at a time. Few need a write, and those few should not queue behind the rest.
 
-    async def _report_batch(self) -> None:
-        batch = list(islice(self._unreviewed, _BATCH))
-        for record in batch:
-            del self._unreviewed[record]
+        Each namespace has its own batches, so that its backlog of writes delays no other.
+        """
+        for record in records:
+            if record.pods:
+                self.report(record)
+            else:
+                self._unreviewed.setdefault(record.lane("status"), {})[record] = None
+        for lane in self._unreviewed:
+            self._plan_batch(lane)
+
+    def _plan_batch(self, lane: Lane) -> None:
+        self._runtime.work_queue.submit(lane, (self, lane), partial(self._report_batch, lane))
+
+    async def _report_batch(self, lane: Lane) -> None:
+        left = self._unreviewed[lane]
+        for record in list(islice(left, max(lane.width, _BATCH // len(self._unreviewed)))):
+            del left[record]
             self.report(record)
-        if self._unreviewed:
-            self._runtime.work_queue.submit(batch[-1].lane("status"), self, self._report_batch)
+        if left:
+            self._plan_batch(lane)
         else:
-            self._unreviewed = {}  # an emptied dict keeps its memory
+            del self._unreviewed[lane]
 
     def report(self, record: JobRecord) -> None:
-        if not self._runtime.loaded.is_set() or (record in self._unreviewed and not record.pods):
+        awaits_batch = not record.pods and record in self._unreviewed.get(record.lane("status"), ())
+        if awaits_batch or not self._runtime.loaded.is_set():
             return
         # Admission usually takes only a moment, so the reason Checking is written only if it lasts.
         delay = 5 if record.job.explanation is UNCHECKED else record.next_report - clock.monotonic()
