@@ -87,6 +87,9 @@ def test_the_saved_sums_are_used_only_while_they_are_right_and_only_by_those_who
 
         for route in ("/v1/totals", f"/v1/namespaces/{other}/totals"):
             assert site.cluster.run(refusal(route)) == 403
+
+        site.cluster.plane.processes._find(gateway.name).suspend()
+        assert totals(member) == (ours, False)
     assert totals(member) == (ours, False)
 
     operator.terminate()

@@ -19,6 +19,8 @@ from kuntur.kube.long_lists import count_of
 
 _TRIES = 10
 _PAUSE = 0.4
+_READ_SECONDS = 5
+"""How long a silent gateway may keep the command from listing the Jobs instead."""
 
 
 class SavedTotals(Excerpt):
@@ -40,10 +42,10 @@ async def summed_jobs(cluster: Cluster, count: int, asked_at: int) -> tuple[list
     Both are no older than the resourceVersion `asked_at`, at which there were `count` Jobs. Return None if
     the Jobs must be listed instead.
     """
-    with suppress(ApiError, UserError):
+    with suppress(ApiError, UserError, TimeoutError):
         namespace = await operator_namespace(cluster)
         for _ in range(_TRIES):
-            if (saved := await _read(cluster, namespace)) is None:
+            if (saved := await asyncio.wait_for(_read(cluster, namespace), _READ_SECONDS)) is None:
                 break
             if await _is_current(cluster, saved.resource_version, asked_at):
                 steps = await _steps(cluster, saved.resource_version)
