@@ -68,11 +68,12 @@ def machine_to_reserve(pool, job, match, among, rank, now):
         for size, at in each.last_starts.items()
     ):
         return None
+    claimed = _claimed_before(pool, job, rank, now)
     foreseen = [
         (found, each)
         for each in could_use
         if among >> each.machine.slot & 1 and (found := forecast(pool, each.machine, job, now))
-        if _is_in_time(each.machine, job, found.at)
+        if _is_in_time(each.machine, job, found.at) and not claimed >> each.machine.slot & 1
     ]
     awaited = pool.nominations.gang_line.waiting.values() if rank is None else ()
     vacant = min(
@@ -91,6 +92,26 @@ def machine_to_reserve(pool, job, match, among, rank, now):
     if vacant and _within_allowance(pool, match, vacant, now):
         choices.append(vacant)
     return pool.machines.by_slot[min(choices).slot] if choices else None
+
+
+def _claimed_before(pool, job, rank, now):
+    """The machines for which smaller tasks with an earlier turn wait. No random pool lasts for a day."""
+    claimed, own = 0, job.demand
+    for other in pool.jobs:
+        demand = other.demand
+        if (
+            other.wants_room
+            and (demand.members, demand.resource) == (1, own.resource)
+            and demand.requests != own.requests
+            and own.requests.covers(demand.requests)
+            and (rank is not None or other.is_express or not job.is_express)
+            and not pool.nominations.limits.exceeded(other, now)
+            and plain._next_job(pool, [job, other], now) is other
+        ):
+            match = pool.matchmaker.match(other)
+            wanted = match.machines if rank is None else match.ranking_it(rank)
+            claimed |= pool.matchmaker.nominable(other, wanted, now)
+    return claimed
 
 
 def _is_in_time(machine, job, at):

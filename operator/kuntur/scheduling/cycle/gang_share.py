@@ -39,10 +39,9 @@ class GangShares:
         """
         pool, submitter, demand = self._pool, job.submitter, job.demand
         assert submitter is not None
-        if job.job_class and job.job_class.express:
+        if job.is_express:
             return True
-        size, leaf = demand.start_weight, submitter.group
-        held = sum(allocated for weight, allocated in self._gangs[submitter] if weight >= size)
+        size, leaf, held = demand.start_weight, submitter.group, self.held_with(job)
         part = (size + held) / max(1, pool.machines.weight)
         if leaf.path:
             claim, quota = pool.submitters.start_size(job) * (size + held) / size, leaf.quota[demand.resource]
@@ -58,6 +57,11 @@ class GangShares:
         own = 1 / submitter.effective
         share = own / (rivals.shares if submitter in rivals.members else rivals.shares + own)
         return part <= share or (not held and submitter.effective <= worst.effective)
+
+    def held_with(self, job: Job) -> int:
+        """Return the allocated weight of the submitter's gangs that are at least as large as the job's."""
+        size = job.demand.start_weight
+        return sum(allocated for weight, allocated in self._gangs[job.submitter] if weight >= size)
 
     @cached_property
     def _gangs(self) -> defaultdict[Submitter | None, list[tuple[int, int]]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from kuntur.scheduling.cycle.booking import Booking
+from kuntur.scheduling.cycle.precedence import first_in_line_on
 from kuntur.scheduling.cycle.reserve_gangs import GangReserver
 from kuntur.scheduling.machines.availability import stays_open_for
 from kuntur.scheduling.matchmaking.match_caches import Match
@@ -23,6 +24,7 @@ _VAIN_SEARCHES = 4
 
 The submitter's later jobs are not first in line, and a round can then skip them in blocks.
 """
+_SHUT_OUT_SECONDS = 86_400
 
 
 class Reserver:
@@ -87,11 +89,14 @@ class Reserver:
         could_use = pool.matchmaker.nominable(job, match.machines & machines.open, now)
         if not passed_over(pool, job, could_use):
             return None
+        among &= could_use
+        if not _is_shut_out(pool, job, could_use, now):
+            among = first_in_line_on(pool, job, among, now, rank)
         taken = machines.nominated | (pool.nominations.gang_line.machines if rank is None else 0)
-        vacant = pool.forecasts.best_first(without(among & could_use, taken), job, now)
+        vacant = pool.forecasts.best_first(without(among, taken), job, now)
         best = next((each for each in vacant if is_in_time(pool, job, each)), None)
         choices = [best] if best and self._allows(match.machines, best.at) else []
-        for each in () if rank is None else outranked_reservations(pool, among & could_use, rank):
+        for each in () if rank is None else outranked_reservations(pool, among, rank):
             if (forecast := pool.forecasts.on(each.machine, job, now)) and is_in_time(pool, job, forecast):
                 choices.append(forecast)
         return machines.by_slot[min(choices).slot] if choices else None
@@ -125,6 +130,21 @@ def passed_over(pool: Pool, job: Job, could_use: MachineSet) -> bool:
     return any(
         at >= since and not size.covers(requests)
         for machine in pool.machines.among(could_use & pool.allocations.starts.maybe_smaller(requests, since))
+        for size, at in pool.allocations.on(machine).last_starts.items()
+    )
+
+
+def _is_shut_out(pool: Pool, job: Job, could_use: MachineSet, now: float) -> bool:
+    """Whether the job has waited for a day in which these machines started nothing as large as its task.
+
+    Smaller tasks stay first in line for ever if their share is more than these machines can give them.
+    """
+    since, requests = now - _SHUT_OUT_SECONDS, job.demand.requests
+    if (job.standing.waiting_since or 0) > since or could_use & pool.machines.reserved:
+        return False
+    return not any(
+        at > since and size.covers(requests)
+        for machine in pool.machines.among(could_use)
         for size, at in pool.allocations.on(machine).last_starts.items()
     )
 

@@ -14,6 +14,7 @@ from kuntur.scheduling.cycle.gang_forecast import Admits, Outlook, soonest_room
 from kuntur.scheduling.cycle.gang_seats import free_seats
 from kuntur.scheduling.cycle.gang_sets import Among, any_of, has_a_seat, nominable
 from kuntur.scheduling.cycle.gang_share import GangShares
+from kuntur.scheduling.cycle.precedence import first_in_line_on
 from kuntur.scheduling.cycle.serve_gangs import domain_of
 from kuntur.scheduling.cycle.start_gangs import kind_of
 from kuntur.scheduling.machines.ads import next_minute
@@ -46,10 +47,13 @@ class GangReserver:
         """
         if job in self._line.waiting or self.rules_out(job, match) or not self._shares.allow(job):
             return False
-        in_time = cache(allows)
-        if self._reserve(job, match, lambda forecast, _: in_time(forecast.at)):
+        pool, in_time = self._pool, cache(allows)
+        wanted = match.machines & pool.machines.open if self._shares.held_with(job) else 0
+        claimed = wanted ^ first_in_line_on(pool, job, wanted, self._now)
+        if self._reserve(job, match, lambda forecast, _: in_time(forecast.at), claimed=claimed):
             return True
-        self._failed()[kind_of(self._pool, job, match.machines)] = job.demand.members
+        if not claimed:  # a similar gang may stand earlier in the line
+            self._failed()[kind_of(pool, job, match.machines)] = job.demand.members
         return False
 
     def serve_line(self) -> None:
@@ -65,9 +69,11 @@ class GangReserver:
                     unsafe = without(pool.machines.ranking, match.favoured)
                     self._reserve(job, match, lambda *_: True, rather_not=unsafe)
 
-    def _reserve(self, job: Job, match: Match, admits: Admits, rather_not: MachineSet = 0) -> bool:
+    def _reserve(
+        self, job: Job, match: Match, admits: Admits, *, claimed: MachineSet = 0, rather_not: MachineSet = 0
+    ) -> bool:
         pool, now = self._pool, self._now
-        could_use = nominable(pool, job, pool.machines.open, now)
+        could_use = nominable(pool, job, without(pool.machines.open, claimed), now)
         vacant = _without(could_use, pool.machines.nominated | self._line.machines)
         if not all_fit_when_empty(pool, vacant):
             is_first = not any_of(could_use) & self._line.machines

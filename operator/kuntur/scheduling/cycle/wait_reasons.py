@@ -186,7 +186,7 @@ def _why_no_room(pool: Pool, job: Job, match: Match, now: float) -> Wait:
 def without_quota(pool: Pool, job: Job) -> Wait | None:
     """Return the reason of a job that has no share, and so may wait for ever."""
     assert job.submitter is not None
-    if job.job_class and job.job_class.express:
+    if job.is_express:
         return None
     cause = pool.submitters.groups.surplus_only(job.submitter.group, job.demand.resource)
     return (

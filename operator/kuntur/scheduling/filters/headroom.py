@@ -37,7 +37,7 @@ class KeptForClass(Filter):
         return f"keeping their free room as {_headroom_of(names, job)}"
 
     def amend(self, wait: Wait, job: Job, caches: MatchCaches) -> Wait:
-        machines, is_express = caches.machines, job.job_class and job.job_class.express
+        machines, is_express = caches.machines, job.is_express
         if wait.reason != FOR_ROOM.reason or not (machines.homes or is_express):
             return wait
         matching = match.machines & machines.open if (match := caches.matches.get(job)) else 0

@@ -362,6 +362,10 @@ class Job:
         return self.workload.expected_runtime or self.workload.max_runtime
 
     @property
+    def is_express(self) -> bool:
+        return self.job_class is not None and self.job_class.express
+
+    @property
     def is_protected(self) -> bool:
         """Whether an eviction would end a task that nothing runs again, be it another member of the gang."""
         return self.workload.owner.is_protected or (self.in_gang is not None and self.in_gang.is_protected)

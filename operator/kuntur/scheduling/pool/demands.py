@@ -59,7 +59,7 @@ class Demands:
 
     def express(self) -> list[Job]:
         """The waiting jobs whose class is express."""
-        return [job for job in self.privileged if job.job_class and job.job_class.express and job.wants_room]
+        return [job for job in self.privileged if job.is_express and job.wants_room]
 
     def review(self, job: Job) -> None:
         """Recompute the job's demand and its Policy violation from its workload and the Policy."""

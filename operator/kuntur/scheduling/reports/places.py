@@ -19,7 +19,7 @@ class Line(NamedTuple):
 
     @classmethod
     def of(cls, job: Job) -> "Line":
-        return cls(job.demand.resource, bool(job.job_class and job.job_class.express))
+        return cls(job.demand.resource, job.is_express)
 
 
 def lines(pool: Pool, now: float, cohorts: Cohorts | None = None) -> dict[Line, list[Submitter]]:
