@@ -154,7 +154,9 @@ def test_a_retry_runs_only_the_unfinished_tasks():
 def test_retries_run_out():
     story = run(farm(), workflow("flow", step("a", pod=FAILS, retries=2)))
     assert story.of("start", "time") == [0, 60, 120]
-    assert story.workflow().explanation.message == "failed: a; raise spec.attempt to resume"
+    assert (
+        story.workflow().explanation.message == "step a did not succeed; to try again, run kuntur resume flow"
+    )
 
 
 def test_resuming_runs_what_is_unfinished_as_edited_and_the_final_step_again():

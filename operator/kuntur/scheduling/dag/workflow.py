@@ -265,8 +265,9 @@ class Workflow:
         listed = ", ".join(failed[:10]) + (f" and {len(failed) - 10} more" if len(failed) > 10 else "")
         if cause := next((self.of(name).message for name in failed if self.of(name).message), None):
             listed += f" ({cause})"
-        advice = f"resume {self.position.outermost}" if self.position.path else "raise spec.attempt to resume"
-        failure = Wait("StepsFailed", f"failed: {listed}; {advice}") if failed else None
+        advice = f"to try again, run kuntur resume {self.position.outermost}"
+        steps = "steps" if len(failed) > 1 else "step"
+        failure = Wait("StepsFailed", f"{steps} {listed} did not succeed; {advice}") if failed else None
         if self.aborted_by:
             failure = Wait("Aborted", f"step {self.aborted_by} exited with the code in its abortOn")
         if self.finished_at is not None:
