@@ -32,8 +32,9 @@ class Reporting(Server):
         if url.split("/")[5] in self.closed:
             raise ApiError(500, "a webhook is down")
 
-    async def pages(self, url, query=None):
-        yield {"items": copy.deepcopy(list(self.reports.values()))}
+    async def items(self, url):
+        for each in copy.deepcopy(list(self.reports.values())):
+            yield each
 
     async def create(self, url, body, query=None):
         if _REPORTS not in url:
