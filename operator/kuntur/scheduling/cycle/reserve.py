@@ -87,11 +87,11 @@ class Reserver:
     def _machine_for(self, job: Job, match: Match, among: MachineSet, rank: float | None) -> Machine | None:
         pool, machines, now = self._pool, self._pool.machines, self._now
         could_use = pool.matchmaker.nominable(job, match.machines & machines.open, now)
-        if not passed_over(pool, job, could_use):
-            return None
         among &= could_use
         if not _is_shut_out(pool, job, could_use, now):
             among = first_in_line_on(pool, job, among, now, rank)
+        if not (among and passed_over(pool, job, could_use)):
+            return None
         taken = machines.nominated | (pool.nominations.gang_line.machines if rank is None else 0)
         vacant = pool.forecasts.best_first(without(among, taken), job, now)
         best = next((each for each in vacant if is_in_time(pool, job, each)), None)

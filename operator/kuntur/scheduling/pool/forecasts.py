@@ -92,6 +92,8 @@ class Forecasts:
                 if new:
                     insort(order, new)
         ranking.current |= among
+        if among.bit_count() ** 2 < len(order):  # sorting a few is quicker than finding the first of them
+            return iter(sorted(filter(None, map(by_slot.get, slots_of(among)))))
         return (each for each in order if among >> each.slot & 1)
 
     def _discard_outdated(self, now: float) -> None:
